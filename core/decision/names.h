@@ -1,0 +1,54 @@
+/* The words that users write for collectives, components, algorithms, parameters and sizes.
+ * Readers ignore letter case. */
+#ifndef EVCOLL_DECISION_NAMES_H
+#define EVCOLL_DECISION_NAMES_H
+
+#include "core/engine/algorithm.h"
+
+/* One sentence for the user that names a cause and its fix. */
+typedef struct {
+    char text[1024];
+} evcoll_error_t;
+
+typedef enum {
+    EVCOLL_BLOCKING,
+    EVCOLL_NONBLOCKING,
+    EVCOLL_PERSISTENT,
+    EVCOLL_MODES
+} evcoll_mode_t;
+
+const char *evcoll_collective_name(evcoll_collective_t collective); /* "bcast" */
+const char *evcoll_component_name(evcoll_component_t component);    /* "evhan" */
+const char *evcoll_parameter_name(evcoll_parameter_t parameter);    /* "segment_size" */
+const char *evcoll_parameter_help(evcoll_parameter_t parameter);
+const char *evcoll_mode_name(evcoll_mode_t mode);    /* "nonblocking" */
+const char *evcoll_order_name(evcoll_order_t order); /* "any", "fixed", "rank" */
+
+/* Both components' algorithms, by index from zero; NULL past the last. */
+const evcoll_algorithm_t *evcoll_algorithm_at(size_t index);
+
+/* These return false, with a message that lists the valid choices. */
+bool evcoll_parse_collective(const char *text, evcoll_collective_t *collective,
+                             evcoll_error_t *error);
+bool evcoll_parse_mode(const char *text, evcoll_mode_t *mode, evcoll_error_t *error);
+bool evcoll_parse_algorithm(const char *text, evcoll_component_t component,
+                            evcoll_collective_t collective, const evcoll_algorithm_t **algorithm,
+                            evcoll_error_t *error);
+/* "4096", "64K", "4MiB": powers of 1024. */
+bool evcoll_parse_size(const char *text, size_t *size, evcoll_error_t *error);
+/* "stock", "evhan:chain" or "evhan:chain:segment_size=32K:window=4". */
+bool evcoll_parse_choice(const char *text, evcoll_collective_t collective, evcoll_choice_t *choice,
+                         evcoll_error_t *error);
+/* Refuses a parameter that the algorithm lacks, and a value outside its range. */
+bool evcoll_set_parameter(evcoll_choice_t *choice, evcoll_parameter_t parameter, size_t value,
+                          evcoll_error_t *error);
+
+typedef struct {
+    char text[200];
+} evcoll_label_t;
+
+/* Exact, in the forms that the readers above accept. */
+evcoll_label_t evcoll_size_label(size_t size);
+evcoll_label_t evcoll_choice_label(const evcoll_choice_t *choice);
+
+#endif

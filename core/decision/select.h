@@ -1,0 +1,36 @@
+/* Chooses the algorithm for a call: forced, then the user's table, then the built-in one. A choice
+ * that is illegal for the call, or whose component is not there, gives way to the next. */
+#ifndef EVCOLL_DECISION_SELECT_H
+#define EVCOLL_DECISION_SELECT_H
+
+#include "core/decision/table.h"
+
+typedef enum {
+    EVCOLL_FROM_INFO,   /* the communicator's own MPI_Info */
+    EVCOLL_FROM_FORCED, /* coll_<component>_<collective>_algorithm */
+    EVCOLL_FROM_TABLE,
+    EVCOLL_FROM_BUILTIN,
+    EVCOLL_SOURCES /* as a decision's source: no rule matched, so stock runs */
+} evcoll_source_t;
+
+/* Forced algorithms are tables too, with one open rule each. */
+typedef struct {
+    const evcoll_table_t *tables[EVCOLL_SOURCES]; /* borrowed; any may be NULL */
+    unsigned components;                          /* one bit per evcoll_component_t in use */
+} evcoll_policy_t;
+
+typedef struct {
+    evcoll_choice_t choice;
+    evcoll_source_t source;
+    size_t rule;             /* its index in that source's table */
+    evcoll_interval_t bytes; /* sizes around this one that get the same decision */
+    /* The first matching choice that was illegal, and why; NULL if there was none. */
+    const evcoll_algorithm_t *passed_over;
+    const char *objection;
+} evcoll_decision_t;
+
+/* Walks the tables. A caller keeps the answer for as long as sizes stay within its `bytes`. */
+evcoll_decision_t evcoll_decide(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
+                                evcoll_mode_t mode);
+
+#endif

@@ -1,0 +1,58 @@
+/* Decision tables: ordered rules, of which the first that matches a call and is legal wins. */
+#ifndef EVCOLL_DECISION_TABLE_H
+#define EVCOLL_DECISION_TABLE_H
+
+#include <stdint.h>
+
+#include "core/decision/names.h"
+
+struct json_t;
+
+/* Both ends are inside. {0, SIZE_MAX} matches everything. */
+typedef struct {
+    size_t least;
+    size_t most;
+} evcoll_interval_t;
+
+typedef enum {
+    EVCOLL_KEY_BYTES,
+    EVCOLL_KEY_RANKS,
+    EVCOLL_KEY_NODES,
+    EVCOLL_KEY_RANKS_PER_NODE,
+    EVCOLL_KEY_TOTAL_BYTES, /* bytes times ranks */
+    EVCOLL_KEYS
+} evcoll_key_t;
+
+typedef struct {
+    evcoll_collective_t collective;
+    evcoll_interval_t match[EVCOLL_KEYS];
+    unsigned modes;  /* one bit per evcoll_mode_t */
+    unsigned orders; /* one bit per evcoll_order_t */
+    evcoll_choice_t choice;
+} evcoll_rule_t;
+
+typedef struct {
+    char *origin;         /* a path, or "built-in"; for messages */
+    struct json_t *tuned; /* where, when and for what it was tuned; may be NULL */
+    evcoll_rule_t *rules;
+    size_t count;
+} evcoll_table_t;
+
+/* A rule that matches every call of the collective and chooses stock. */
+evcoll_rule_t evcoll_open_rule(evcoll_collective_t collective);
+
+/* These return NULL or false with a message. The caller frees the table. */
+evcoll_table_t *evcoll_table_create(const char *origin, evcoll_error_t *error);
+evcoll_table_t *evcoll_table_read(const char *path, evcoll_error_t *error);
+evcoll_table_t *evcoll_table_parse(const char *text, size_t length, const char *origin,
+                                   evcoll_error_t *error);
+evcoll_table_t *evcoll_table_builtin(evcoll_error_t *error);
+bool evcoll_table_append(evcoll_table_t *table, const evcoll_rule_t *rule, evcoll_error_t *error);
+/* Whole or not at all. */
+bool evcoll_table_write(const evcoll_table_t *table, const char *path, evcoll_error_t *error);
+void evcoll_table_free(evcoll_table_t *table);
+
+/* Equal for tables that choose alike, whatever their paths and spelling. NULL is allowed. */
+uint64_t evcoll_table_fingerprint(const evcoll_table_t *table);
+
+#endif

@@ -1,0 +1,52 @@
+/* One collective call, reduced to bytes: all that an algorithm knows about it. */
+#ifndef EVCOLL_ENGINE_CALL_H
+#define EVCOLL_ENGINE_CALL_H
+
+#include <stddef.h>
+
+typedef enum {
+    EVCOLL_BCAST,
+    EVCOLL_REDUCE,
+    EVCOLL_ALLREDUCE,
+    EVCOLL_ALLTOALL,
+    EVCOLL_BARRIER,
+    EVCOLL_COLLECTIVES
+} evcoll_collective_t;
+
+/* How freely a reduction may combine its contributions. Other collectives use ANY_ORDER. */
+typedef enum {
+    EVCOLL_ANY_ORDER,   /* exact, or the user gave up reproducibility: arrival order will do */
+    EVCOLL_FIXED_ORDER, /* commutative, but timing must not change the result */
+    EVCOLL_RANK_ORDER,  /* not commutative */
+    EVCOLL_ORDERS
+} evcoll_order_t;
+
+/* Zero is success. Transports report their own failures as negative numbers, which the engine
+ * hands back unchanged. */
+enum {
+    EVCOLL_OK = 0,
+    EVCOLL_PENDING = 1,
+    EVCOLL_NO_MEMORY = 2,
+    EVCOLL_COPY_FAILED = 3, /* the kernel refused a single copy that it had allowed at set-up */
+};
+
+/* to = left (op) right over whole elements. `to` may be `left` or `right`. Cannot fail. */
+typedef void evcoll_combine_fn(void *operand, void *to, const void *left, const void *right,
+                               size_t bytes);
+
+/* Buffers are contiguous; whoever makes the call packs those that are not. */
+typedef struct {
+    evcoll_collective_t collective;
+    evcoll_order_t order;
+    int root;       /* 0 where there is none */
+    size_t bytes;   /* the message; for alltoall, one block. Zero for barrier, and only for it. */
+    size_t element; /* what a reduction cannot cut; 1 for other collectives */
+    /* Equal for bcast and for a reduction in place; never equal for alltoall. `output` is NULL at
+     * a reduce's non-roots, and both are NULL for barrier. */
+    const void *input;
+    void *output;
+    evcoll_combine_fn *combine;
+    void *operand;
+} evcoll_call_t;
+
+#endif

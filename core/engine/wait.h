@@ -1,0 +1,29 @@
+/* Waiting on a real machine: spin, then yield, then sleep. A transport's `idle` and `wake`. */
+#ifndef EVCOLL_ENGINE_WAIT_H
+#define EVCOLL_ENGINE_WAIT_H
+
+#include "core/engine/transport.h"
+
+typedef enum {
+    EVCOLL_WAIT_AUTO,
+    EVCOLL_WAIT_SPIN,
+    EVCOLL_WAIT_YIELD,
+    EVCOLL_WAIT_SLEEP
+} evcoll_wait_policy_t;
+
+typedef struct {
+    evcoll_wait_policy_t policy;
+    /* Moves the process's other traffic once, without yielding; true if it knows that some moved.
+     */
+    bool (*progress)(void);
+    /* Sleeps until a socket is ready or the time is up; false if it cannot. May be NULL. */
+    bool (*sleep_on_sockets)(uint64_t nanoseconds);
+} evcoll_waiter_t;
+
+/* Waits a little, and never for more than a millisecond. Any thread may call it. */
+void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle);
+void evcoll_wake(evcoll_doorbell_t *bell);
+/* Monotonic nanoseconds. */
+uint64_t evcoll_now(void);
+
+#endif
