@@ -1,0 +1,16 @@
+/* The local monotonic clock, in seconds, and waiting on it. */
+#ifndef EVCOLL_BENCH_TIMING_CLOCK_H
+#define EVCOLL_BENCH_TIMING_CLOCK_H
+
+#include <stdbool.h>
+
+double evcoll_clock_now(void);
+/* The processor time that all threads of this process have used. */
+double evcoll_clock_cpu(void);
+
+/* May overshoot by the kernel's timer slack. Safe in a signal handler. */
+void evcoll_clock_sleep_until(double moment);
+/* Sleeps for all but the last stretch, and so returns on time. */
+void evcoll_clock_wait_until(double moment, bool crowded);
+
+#endif
