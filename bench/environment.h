@@ -1,0 +1,26 @@
+/* Where this copy of evcoll keeps its files, and the environment that makes ranks find them. */
+#ifndef EVCOLL_BENCH_ENVIRONMENT_H
+#define EVCOLL_BENCH_ENVIRONMENT_H
+
+#include "core/decision/names.h"
+
+#include <limits.h>
+
+typedef struct {
+    char text[PATH_MAX];
+} evcoll_path_t;
+
+/* Both look beside the running command, be it installed, moved since, or in a build tree. */
+bool evcoll_find_plugins(evcoll_path_t *folder, evcoll_error_t *error);
+/* `name` is that of a program in libexec/: "evcoll-bench". */
+bool evcoll_find_helper(const char *name, evcoll_path_t *path, evcoll_error_t *error);
+
+/* The variable that carries the component path. Every mpirun forwards it to every host. */
+#define EVCOLL_COMPONENT_PATH "OMPI_MCA_opal_mca_base_component_path"
+
+/* Sets it in this process: the plugins' folder, then the path that `command` (words ending with
+ * NULL, or NULL) would have used, be it from its own options, the environment or a parameter file.
+ * Without `plugins` the folder is taken out instead. Doing it twice changes nothing. */
+bool evcoll_set_component_path(char *const *command, bool plugins, evcoll_error_t *error);
+
+#endif

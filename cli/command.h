@@ -1,0 +1,89 @@
+/* A subcommand, declared as data: the parser, --help, the man page and bash completion all read the
+ * same table. Adding one is a file in cli/ and a row in cli/commands.c.
+ *
+ * Results go to stdout, progress and problems to stderr. */
+#ifndef EVCOLL_CLI_COMMAND_H
+#define EVCOLL_CLI_COMMAND_H
+
+#include "core/decision/names.h"
+
+#include <stddef.h>
+
+/* Exit statuses besides EXIT_SUCCESS and EXIT_FAILURE. */
+enum { EVCOLL_EXIT_USAGE = 2 };
+
+/* Stores what `text` means in `field`, once for each time that the option is given. The parser
+ * puts the option's name before the message. */
+typedef bool evcoll_reader_fn(const char *text, void *field, evcoll_error_t *error);
+
+typedef struct {
+    const char *name;  /* "output", for --output; NULL ends the table */
+    char letter;       /* 'o', or 0 */
+    const char *value; /* "SIZE"; NULL for a flag. FILE and DIR complete as such */
+    const char *help;  /* sentences on one line; they are wrapped when printed */
+    /* NULL for the usual: a flag sets a bool, `choices` set an int or enum to the index of the
+     * word given, and any other value is kept as a const char *. */
+    evcoll_reader_fn *read;
+    size_t offset;       /* of the field in the command's settings */
+    const char *choices; /* "loop span". With `read` they only feed completion */
+    bool required;
+} evcoll_option_t;
+
+typedef struct {
+    const char *line; /* "evcoll bench --size 4M"; NULL ends the table */
+    const char *help;
+} evcoll_example_t;
+
+typedef enum {
+    EVCOLL_TAKES_NOTHING,
+    EVCOLL_TAKES_LAUNCHER, /* optional, after -- */
+    EVCOLL_TAKES_COMMAND,  /* required; its first word ends the options */
+    EVCOLL_TAKES_WORDS     /* any, among the options; `operands` names them */
+} evcoll_takes_t;
+
+typedef struct {
+    const char *name;
+    const char *summary;     /* "time stock Open MPI and evcoll side by side" */
+    const char *description; /* paragraphs, one to a line */
+    const evcoll_option_t *options;
+    evcoll_takes_t takes;
+    const char *operands; /* "COLLECTIVE SIZE", for EVCOLL_TAKES_WORDS */
+    const evcoll_example_t *examples;
+    /* `arguments` follow the subcommand's name and end with NULL. Returns the exit status. */
+    int (*run)(char **arguments);
+} evcoll_command_t;
+
+/* Ends with NULL. */
+extern const evcoll_command_t *const evcoll_commands[];
+
+/* Reads the options into `settings`, which hold the defaults, and returns the other words, ending
+ * with NULL. Exits after --help, and with EVCOLL_EXIT_USAGE after a mistake. */
+char **evcoll_parse_options(const evcoll_command_t *command, char **arguments, void *settings);
+
+bool evcoll_read_count(const char *text, void *field, evcoll_error_t *error);  /* int, from 1 */
+bool evcoll_read_index(const char *text, void *field, evcoll_error_t *error);  /* int, from 0 */
+bool evcoll_read_size(const char *text, void *field, evcoll_error_t *error);   /* size_t: 4M */
+bool evcoll_read_number(const char *text, void *field, evcoll_error_t *error); /* double, >= 0 */
+/* double, in seconds: 90, 90s, 50ms, 2us, 10m, 1h */
+bool evcoll_read_duration(const char *text, void *field, evcoll_error_t *error);
+/* double, in bytes a second: see evcoll_parse_rate */
+bool evcoll_read_rate(const char *text, void *field, evcoll_error_t *error);
+/* evcoll_cluster_t: see evcoll_parse_cluster */
+bool evcoll_read_cluster(const char *text, void *field, evcoll_error_t *error);
+
+/* The rows for --emulate and --rate, given the offset of an evcoll_cluster_t in the settings. */
+#define EVCOLL_CLUSTER_OPTIONS(cluster)                                                            \
+    {.name = "emulate",                                                                            \
+     .value = "HOSTS",                                                                             \
+     .help = "Run on hosts emulated on this machine: 4x4 is four hosts of four ranks, and "        \
+             "6,5,3,2 gives the ranks of each host.",                                              \
+     .read = evcoll_read_cluster,                                                                  \
+     .offset = (cluster)},                                                                         \
+    {                                                                                              \
+        .name = "rate", .value = "RATE",                                                           \
+        .help = "The rate of each host's link, each way: 100mbit, 1gbit (the default) or "         \
+                "unlimited.",                                                                      \
+        .read = evcoll_read_rate, .offset = (cluster) + offsetof(evcoll_cluster_t, rate)           \
+    }
+
+#endif

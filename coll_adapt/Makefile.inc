@@ -1,0 +1,1 @@
+# evadapt's algorithms.

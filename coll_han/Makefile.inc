@@ -1,0 +1,1 @@
+# evhan's algorithms.

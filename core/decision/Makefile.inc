@@ -1,0 +1,1 @@
+# Algorithm names, decision tables and selection.

@@ -1,0 +1,1 @@
+# The binding to Open MPI, and the two components.

@@ -1,0 +1,20 @@
+dnl Libraries found through pkg-config, with messages that name the package to install.
+
+dnl EVCOLL_LIBRARY(VARIABLE, MODULE, DEBIAN-PACKAGE)
+AC_DEFUN([EVCOLL_LIBRARY], [
+  PKG_CHECK_MODULES([$1], [$2], [],
+    [AC_MSG_ERROR([$2 was not found. Install it (Debian: $3), or add its folder to PKG_CONFIG_PATH.])])
+])
+
+dnl EVCOLL_OPTIONAL_LIBRARY(VARIABLE, OPTION, MODULE, DEBIAN-PACKAGE, PURPOSE)
+dnl Leaves yes or no in with_OPTION, and sets HAVE_VARIABLE for make and EVCOLL_HAVE_VARIABLE for C.
+AC_DEFUN([EVCOLL_OPTIONAL_LIBRARY], [
+  AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [leave out $5 (default: built if $2 is found)])])
+  AS_CASE([$with_$2],
+    [no], [],
+    [yes], [EVCOLL_LIBRARY([$1], [$3], [$4])],
+    [""], [PKG_CHECK_MODULES([$1], [$3], [with_$2=yes], [with_$2=no])],
+    [AC_MSG_ERROR([--with-$2 takes no folder. Add it to PKG_CONFIG_PATH instead.])])
+  AS_IF([test "$with_$2" = yes], [AC_DEFINE([EVCOLL_HAVE_$1], [1], [Defined if $2 is there.])])
+  AM_CONDITIONAL([HAVE_$1], [test "$with_$2" = yes])
+])
