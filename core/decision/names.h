@@ -3,12 +3,14 @@
 #ifndef EVCOLL_DECISION_NAMES_H
 #define EVCOLL_DECISION_NAMES_H
 
+#include "core/decision/words.h"
 #include "core/engine/algorithm.h"
 
-/* One sentence for the user that names a cause and its fix. */
+/* Both ends are inside. {0, SIZE_MAX} matches everything. */
 typedef struct {
-    char text[1024];
-} evcoll_error_t;
+    size_t least;
+    size_t most;
+} evcoll_interval_t;
 
 typedef enum {
     EVCOLL_BLOCKING,
@@ -24,6 +26,9 @@ const char *evcoll_parameter_help(evcoll_parameter_t parameter);
 const char *evcoll_mode_name(evcoll_mode_t mode);    /* "nonblocking" */
 const char *evcoll_order_name(evcoll_order_t order); /* "any", "fixed", "rank" */
 
+/* Whether its values are bytes, which are written like "64K". */
+bool evcoll_parameter_is_size(evcoll_parameter_t parameter);
+
 /* Both components' algorithms, by index from zero; NULL past the last. */
 const evcoll_algorithm_t *evcoll_algorithm_at(size_t index);
 
@@ -31,11 +36,15 @@ const evcoll_algorithm_t *evcoll_algorithm_at(size_t index);
 bool evcoll_parse_collective(const char *text, evcoll_collective_t *collective,
                              evcoll_error_t *error);
 bool evcoll_parse_mode(const char *text, evcoll_mode_t *mode, evcoll_error_t *error);
+bool evcoll_parse_order(const char *text, evcoll_order_t *order, evcoll_error_t *error);
+bool evcoll_parse_component(const char *text, evcoll_component_t *component, evcoll_error_t *error);
 bool evcoll_parse_algorithm(const char *text, evcoll_component_t component,
                             evcoll_collective_t collective, const evcoll_algorithm_t **algorithm,
                             evcoll_error_t *error);
 /* "4096", "64K", "4MiB": powers of 1024. */
 bool evcoll_parse_size(const char *text, size_t *size, evcoll_error_t *error);
+/* "1K..4M", "..4M", "1K.." or "1K". */
+bool evcoll_parse_interval(const char *text, evcoll_interval_t *interval, evcoll_error_t *error);
 /* "stock", "evhan:chain" or "evhan:chain:segment_size=32K:window=4". */
 bool evcoll_parse_choice(const char *text, evcoll_collective_t collective, evcoll_choice_t *choice,
                          evcoll_error_t *error);
@@ -49,6 +58,8 @@ typedef struct {
 
 /* Exact, in the forms that the readers above accept. */
 evcoll_label_t evcoll_size_label(size_t size);
+evcoll_label_t evcoll_interval_label(evcoll_interval_t interval, bool sizes);
+evcoll_label_t evcoll_algorithm_label(const evcoll_algorithm_t *algorithm); /* NULL is "stock" */
 evcoll_label_t evcoll_choice_label(const evcoll_choice_t *choice);
 
 #endif

@@ -24,7 +24,8 @@ typedef struct {
     evcoll_source_t source;
     size_t rule;             /* its index in that source's table */
     evcoll_interval_t bytes; /* sizes around this one that get the same decision */
-    /* The first matching choice that was illegal, and why; NULL if there was none. */
+    /* The first matching choice that gave way, and why; NULL if there was none. The built-in
+     * table's rules for a component that is not in use do not count. */
     const evcoll_algorithm_t *passed_over;
     const char *objection;
 } evcoll_decision_t;
@@ -32,5 +33,12 @@ typedef struct {
 /* Walks the tables. A caller keeps the answer for as long as sizes stay within its `bytes`. */
 evcoll_decision_t evcoll_decide(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
                                 evcoll_mode_t mode);
+
+/* The two questions that evcoll_decide asks of each rule. The objection is NULL, or a phrase that
+ * lives forever. */
+bool evcoll_rule_matches(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
+                         evcoll_mode_t mode);
+const char *evcoll_rule_objection(const evcoll_rule_t *rule, const evcoll_policy_t *policy,
+                                  const evcoll_shape_t *shape);
 
 #endif

@@ -8,11 +8,13 @@
 
 struct json_t;
 
-/* Both ends are inside. {0, SIZE_MAX} matches everything. */
-typedef struct {
-    size_t least;
-    size_t most;
-} evcoll_interval_t;
+enum {
+    EVCOLL_TABLE_VERSION = 1,
+    /* The reader refuses what is past these. */
+    EVCOLL_TABLE_MOST_BYTES = 4 << 20,
+    EVCOLL_TABLE_MOST_RULES = 10000,
+    EVCOLL_TABLE_MOST_NESTING = 16,
+};
 
 typedef enum {
     EVCOLL_KEY_BYTES,
@@ -29,14 +31,20 @@ typedef struct {
     unsigned modes;  /* one bit per evcoll_mode_t */
     unsigned orders; /* one bit per evcoll_order_t */
     evcoll_choice_t choice;
+    int line;         /* where it starts in its file; 0 if it was not read from one */
+    const char *note; /* for people; may be NULL. A table keeps its own copy. */
 } evcoll_rule_t;
 
+/* Owns all that it points to. */
 typedef struct {
     char *origin;         /* a path, or "built-in"; for messages */
+    char *note;           /* for people; may be NULL */
     struct json_t *tuned; /* where, when and for what it was tuned; may be NULL */
     evcoll_rule_t *rules;
     size_t count;
 } evcoll_table_t;
+
+const char *evcoll_key_name(evcoll_key_t key); /* "ranks_per_node" */
 
 /* A rule that matches every call of the collective and chooses stock. */
 evcoll_rule_t evcoll_open_rule(evcoll_collective_t collective);
@@ -51,6 +59,10 @@ bool evcoll_table_append(evcoll_table_t *table, const evcoll_rule_t *rule, evcol
 /* Whole or not at all. */
 bool evcoll_table_write(const evcoll_table_t *table, const char *path, evcoll_error_t *error);
 void evcoll_table_free(evcoll_table_t *table);
+
+/* As they are written to a file. The caller frees the result, which is NULL without memory. */
+char *evcoll_table_text(const evcoll_table_t *table);
+struct json_t *evcoll_rule_json(const evcoll_rule_t *rule);
 
 /* Equal for tables that choose alike, whatever their paths and spelling. NULL is allowed. */
 uint64_t evcoll_table_fingerprint(const evcoll_table_t *table);

@@ -1,0 +1,34 @@
+/* Messages for the user, and matching what the user typed against a list of words. */
+#ifndef EVCOLL_DECISION_WORDS_H
+#define EVCOLL_DECISION_WORDS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* One sentence for the user that names a cause and its fix. */
+typedef struct {
+    char text[1024];
+} evcoll_error_t;
+
+/* These cut what does not fit, and keep the message on one printable line. They return false, for
+ * `return evcoll_fail(...)`. The first sets the message, the second puts text before it, and the
+ * third after it. */
+__attribute__((format(printf, 2, 3))) bool evcoll_fail(evcoll_error_t *error, const char *format,
+                                                       ...);
+__attribute__((format(printf, 2, 3))) bool evcoll_fail_before(evcoll_error_t *error,
+                                                              const char *format, ...);
+__attribute__((format(printf, 2, 3))) bool evcoll_fail_after(evcoll_error_t *error,
+                                                             const char *format, ...);
+
+/* Whether `text` is `word`, but for letter case and surrounding blanks, in any locale. */
+bool evcoll_same_word(const char *text, const char *word);
+
+/* The word of which `text` is probably a misspelling, or NULL. */
+const char *evcoll_closest_word(const char *text, const char *const *words, size_t count);
+
+/* Finds `text` among the words. Otherwise the message reads:
+ * unknown KIND "text" (did you mean "closest"?); valid choices: this, that */
+bool evcoll_parse_word(const char *text, const char *kind, const char *const *words, size_t count,
+                       size_t *index, evcoll_error_t *error);
+
+#endif
