@@ -51,5 +51,11 @@ evcoll_metric_t evcoll_usual_metric(const evcoll_trial_t *trial, int nodes);
 
 /* How many operations one call of the trial stands for; loop and span are divided by it. */
 int evcoll_trial_operations(const evcoll_trial_t *trial);
+/* At least 1. */
+int evcoll_trial_threads(const evcoll_trial_t *trial);
+
+/* The trial's call as the decision layer sees it, under the default settings. */
+evcoll_shape_t evcoll_trial_shape(const evcoll_trial_t *trial, int ranks, int nodes,
+                                  int ranks_per_node);
 
 #endif

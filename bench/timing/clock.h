@@ -5,8 +5,9 @@
 #include <stdbool.h>
 
 double evcoll_clock_now(void);
-/* The processor time that all threads of this process have used. */
+/* The processor time that this process, and this thread, have used. */
 double evcoll_clock_cpu(void);
+double evcoll_clock_thread_cpu(void);
 
 /* May overshoot by the kernel's timer slack. Safe in a signal handler. */
 void evcoll_clock_sleep_until(double moment);

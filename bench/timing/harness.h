@@ -17,11 +17,13 @@ typedef struct {
     int node; /* by host name, numbered in the order of their lowest ranks */
     int nodes;
     int ranks_per_node; /* on the fullest node */
+    double load;        /* ranks per core, where that is highest */
     bool crowded;       /* somewhere, ranks share a core */
     int *clock_of;      /* [ranks]: the lowest rank that reads the same clock */
     double offset;      /* the local clock plus this is rank 0's */
     double clock_error; /* bound on the difference between any two ranks' common times */
     double notice;      /* how far ahead a start must lie for every rank to learn of it in time */
+    bool missed;        /* this rank learnt of the last start too late */
 } evcoll_harness_t;
 
 void evcoll_harness_init(evcoll_harness_t *harness, MPI_Comm comm);
@@ -37,6 +39,8 @@ void evcoll_harness_synchronise(evcoll_harness_t *harness);
 void evcoll_harness_barrier(const evcoll_harness_t *harness);
 /* Not collective: completes a request in the same manner. */
 void evcoll_harness_wait(const evcoll_harness_t *harness, MPI_Request *request);
+/* An allreduce in place, for when no rank is being timed. */
+void evcoll_harness_combine(const evcoll_harness_t *harness, double *values, int count, MPI_Op op);
 /* The largest of the ranks' values, so that all take the same decision. */
 double evcoll_harness_most(const evcoll_harness_t *harness, double value);
 /* A moment shortly ahead, the same for all ranks, on the local clock. */

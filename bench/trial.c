@@ -1,0 +1,48 @@
+/* Defaults that follow from a trial. */
+#include "bench/trial.h"
+
+/* From about here one call between nodes is long against the scatter of a common start. */
+static const size_t SPAN_FROM = (size_t) 64 * 1024;
+
+evcoll_metric_t evcoll_usual_metric(const evcoll_trial_t *trial, int nodes)
+{
+    if (trial->transfer > 0) {
+        return EVCOLL_TRANSFER;
+    }
+    if (trial->skew.pattern != EVCOLL_SKEW_NONE) {
+        return EVCOLL_IN_CALL;
+    }
+    if (trial->noise || trial->kernels) {
+        return EVCOLL_LOOP;
+    }
+    if (trial->overlap != EVCOLL_OVERLAP_NONE) {
+        return EVCOLL_SPAN;
+    }
+    return nodes > 1 && trial->bytes >= SPAN_FROM ? EVCOLL_SPAN : EVCOLL_LOOP;
+}
+
+int evcoll_trial_threads(const evcoll_trial_t *trial)
+{
+    return trial->threads > 1 ? trial->threads : 1;
+}
+
+int evcoll_trial_operations(const evcoll_trial_t *trial)
+{
+    return evcoll_trial_threads(trial) * (trial->in_flight > 1 ? trial->in_flight : 1);
+}
+
+evcoll_shape_t evcoll_trial_shape(const evcoll_trial_t *trial, int ranks, int nodes,
+                                  int ranks_per_node)
+{
+    const bool reduces =
+        trial->collective == EVCOLL_REDUCE || trial->collective == EVCOLL_ALLREDUCE;
+    const bool rounds = trial->data == EVCOLL_FLOATS && trial->bytes % sizeof(float) == 0;
+    return (evcoll_shape_t){
+        .collective = trial->collective,
+        .order = reduces && rounds ? EVCOLL_FIXED_ORDER : EVCOLL_ANY_ORDER,
+        .bytes = trial->bytes,
+        .ranks = ranks,
+        .nodes = nodes,
+        .ranks_per_node = ranks_per_node,
+    };
+}
