@@ -1,1 +1,3 @@
 # Checking an installation.
+
+libtools_a_SOURCES += bench/processor.c bench/processor.h

@@ -1,1 +1,27 @@
 # Algorithm names, decision tables and selection.
+
+libcore_a_SOURCES += \
+    core/decision/builtin.h \
+    core/decision/file.c core/decision/file.h \
+    core/decision/interval.h \
+    core/decision/names.c core/decision/names.h \
+    core/decision/reach.c core/decision/reach.h \
+    core/decision/read.c \
+    core/decision/select.c core/decision/select.h \
+    core/decision/sizes.c \
+    core/decision/syntax.c core/decision/syntax.h \
+    core/decision/table.c core/decision/table.h \
+    core/decision/words.c core/decision/words.h \
+    core/decision/write.c
+
+libcore_a_SOURCES += core/engine/kernels.c core/engine/kernels.h
+
+nodist_libcore_a_SOURCES += builtin_json.c
+CLEANFILES += builtin_json.c
+EXTRA_DIST += core/decision/builtin.json
+
+builtin_json.c: $(top_srcdir)/core/decision/builtin.json
+	$(AM_V_GEN){ echo '#include "core/decision/builtin.h"' && \
+	    echo 'const unsigned char evcoll_builtin_json[] = {' && \
+	    od -An -v -tu1 $(top_srcdir)/core/decision/builtin.json | sed 's/[0-9][0-9]*/&,/g' && \
+	    echo '0};'; } >$@.tmp && mv $@.tmp $@

@@ -3,14 +3,9 @@
 #ifndef EVCOLL_DECISION_NAMES_H
 #define EVCOLL_DECISION_NAMES_H
 
+#include "core/decision/interval.h"
 #include "core/decision/words.h"
 #include "core/engine/algorithm.h"
-
-/* Both ends are inside. {0, SIZE_MAX} matches everything. */
-typedef struct {
-    size_t least;
-    size_t most;
-} evcoll_interval_t;
 
 typedef enum {
     EVCOLL_BLOCKING,

@@ -1,0 +1,203 @@
+/* A rule's conditions describe a box of calls. The rule is reached if some possible call is left of
+ * that box once the boxes of the rules before it have been cut away. */
+#include "core/decision/reach.h"
+
+#include <limits.h>
+
+/* Cutting can take exponential time, and recurses. These bounds are far above what tables need. */
+enum {
+    MOST_STEPS = 4 * EVCOLL_TABLE_MOST_RULES,
+    MOST_DEPTH = 1000,
+};
+
+/* Modes and orders are short ranges too, but a rule may pick any set of them. */
+typedef struct {
+    evcoll_interval_t match[EVCOLL_KEYS];
+    unsigned modes;
+    unsigned orders;
+} box_t;
+
+typedef struct {
+    const evcoll_table_t *table;
+    size_t index;
+    unsigned components; /* whose rules count */
+    size_t steps;
+    size_t first; /* the first and last rules that took some of the box */
+    size_t last;
+} search_t;
+
+static bool is_empty(evcoll_interval_t interval)
+{
+    return interval.least > interval.most;
+}
+
+/* Narrows a range, and says whether anything is left of it. */
+static bool confine(evcoll_interval_t *interval, size_t least, size_t most)
+{
+    *interval = evcoll_overlap(*interval, (evcoll_interval_t){least, most});
+    return !is_empty(*interval);
+}
+
+static box_t conditions(const evcoll_rule_t *rule)
+{
+    box_t box = {.modes = rule->modes, .orders = rule->orders};
+    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++)
+        box.match[key] = rule->match[key];
+    return box;
+}
+
+/* The calls that the rule matches and that its algorithm may serve. */
+static box_t served(const evcoll_rule_t *rule)
+{
+    box_t box = conditions(rule);
+    const evcoll_algorithm_t *algorithm = rule->choice.algorithm;
+    if (!algorithm)
+        return box;
+    if (algorithm->commutative_only)
+        box.orders &= ~(1U << EVCOLL_RANK_ORDER);
+    if (algorithm->exact_only)
+        box.orders &= 1U << EVCOLL_ANY_ORDER;
+    if (algorithm->most_ranks)
+        confine(&box.match[EVCOLL_KEY_RANKS], 0, (size_t) algorithm->most_ranks);
+    if (algorithm->most_nodes)
+        confine(&box.match[EVCOLL_KEY_NODES], 0, (size_t) algorithm->most_nodes);
+    return box;
+}
+
+/* Shrinks the box towards the calls that can occur. Says why there is none, or returns NULL. */
+static const char *impossibility(box_t *box, evcoll_collective_t collective)
+{
+    evcoll_interval_t *bytes = &box->match[EVCOLL_KEY_BYTES];
+    evcoll_interval_t *ranks = &box->match[EVCOLL_KEY_RANKS];
+    evcoll_interval_t *nodes = &box->match[EVCOLL_KEY_NODES];
+    evcoll_interval_t *fullest = &box->match[EVCOLL_KEY_RANKS_PER_NODE];
+    if (collective != EVCOLL_REDUCE && collective != EVCOLL_ALLREDUCE)
+        box->orders &= 1U << EVCOLL_ANY_ORDER;
+    if (!box->orders || !box->modes)
+        return "only reductions have an order other than \"any\"";
+    if (collective == EVCOLL_BARRIER && !confine(bytes, 0, 0))
+        return "a barrier has 0 bytes";
+    if (collective != EVCOLL_BARRIER && !confine(bytes, 1, SIZE_MAX))
+        return "calls without data need no algorithm";
+    if (!confine(ranks, 2, INT_MAX))
+        return "communicators that need an algorithm have 2 to 2147483647 ranks";
+    if (!confine(nodes, 1, ranks->most) || !confine(fullest, 1, ranks->most) ||
+        !confine(ranks, nodes->least + fullest->least - 1, nodes->most * fullest->most))
+        return "its ranks, nodes and ranks_per_node contradict each other";
+    const evcoll_interval_t shares = evcoll_quotients(box->match[EVCOLL_KEY_TOTAL_BYTES], *ranks);
+    if (is_empty(box->match[EVCOLL_KEY_TOTAL_BYTES]) || !confine(bytes, shares.least, shares.most))
+        return "its total_bytes is never its bytes times its ranks";
+    return NULL;
+}
+
+static bool meet(const box_t *a, const box_t *b)
+{
+    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++) {
+        if (is_empty(evcoll_overlap(a->match[key], b->match[key])))
+            return false;
+    }
+    return a->modes & b->modes && a->orders & b->orders;
+}
+
+/* Moves a part of the box that is outside `hole` to `piece`; false if all of it is inside. */
+static bool cut_piece(box_t *box, const box_t *hole, box_t *piece)
+{
+    *piece = *box;
+    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++) {
+        if (box->match[key].least < hole->match[key].least) {
+            piece->match[key].most = hole->match[key].least - 1;
+            box->match[key].least = hole->match[key].least;
+            return true;
+        }
+        if (box->match[key].most > hole->match[key].most) {
+            piece->match[key].least = hole->match[key].most + 1;
+            box->match[key].most = hole->match[key].most;
+            return true;
+        }
+    }
+    if (box->modes & ~hole->modes) {
+        piece->modes &= ~hole->modes;
+        box->modes &= hole->modes;
+        return true;
+    }
+    piece->orders &= ~hole->orders;
+    box->orders &= hole->orders;
+    return piece->orders != 0;
+}
+
+/* Whether the rules from `next` on leave some of the box to the rule in question. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MOST_DEPTH. */
+static bool survives(search_t *search, box_t box, size_t next, size_t depth)
+{
+    const evcoll_collective_t collective = search->table->rules[search->index].collective;
+    if (impossibility(&box, collective))
+        return false;
+    for (; next < search->index && depth < MOST_DEPTH && ++search->steps < MOST_STEPS; next++) {
+        const evcoll_rule_t *rule = &search->table->rules[next];
+        const evcoll_algorithm_t *algorithm = rule->choice.algorithm;
+        if (rule->collective != collective ||
+            (algorithm && !(search->components & 1U << algorithm->component)))
+            continue;
+        const box_t hole = served(rule);
+        if (!meet(&box, &hole))
+            continue;
+        search->first = next < search->first ? next : search->first;
+        search->last = next > search->last ? next : search->last;
+        box_t piece;
+        while (cut_piece(&box, &hole, &piece)) {
+            if (survives(search, piece, next + 1, depth + 1))
+                return true;
+        }
+        return false;
+    }
+    return true;
+}
+
+/* Whether earlier rules take all of the rule's calls; if so, adds which ones to the message. */
+static bool is_hidden(const evcoll_table_t *table, size_t index, unsigned components,
+                      evcoll_error_t *why)
+{
+    search_t search = {.table = table, .index = index, .components = components, .first = index};
+    if (survives(&search, served(&table->rules[index]), 0, 0))
+        return false;
+    if (search.first == search.last)
+        evcoll_fail(why, "rule %zu comes first and takes all its calls", search.first + 1);
+    else
+        evcoll_fail(why, "rules from %zu to %zu come first and take all its calls",
+                    search.first + 1, search.last + 1);
+    return true;
+}
+
+static evcoll_reach_t judge(const evcoll_table_t *table, size_t index, evcoll_error_t *why)
+{
+    const evcoll_rule_t *rule = &table->rules[index];
+    const evcoll_algorithm_t *algorithm = rule->choice.algorithm;
+    box_t matched = conditions(rule);
+    box_t legal = served(rule);
+    const char *cause = impossibility(&matched, rule->collective);
+    if (cause) {
+        evcoll_fail(why, "%s", cause);
+        return EVCOLL_UNREACHABLE;
+    }
+    if (impossibility(&legal, rule->collective)) {
+        evcoll_fail(why, "%s may serve none of its calls (see `evcoll explain --algorithms`)",
+                    evcoll_algorithm_label(algorithm).text);
+        return EVCOLL_UNREACHABLE;
+    }
+    if (is_hidden(table, index, algorithm ? 1U << algorithm->component : 0, why)) {
+        evcoll_fail_after(why, "; move it up or remove it");
+        return EVCOLL_UNREACHABLE;
+    }
+    return is_hidden(table, index, ~0U, why) ? EVCOLL_IN_RESERVE : EVCOLL_REACHED;
+}
+
+evcoll_reach_t evcoll_rule_reach(const evcoll_table_t *table, size_t index, evcoll_error_t *why)
+{
+    const evcoll_reach_t reach = judge(table, index, why);
+    if (reach != EVCOLL_REACHED)
+        evcoll_fail_before(
+            why, "%s, line %d (rule %zu) %s: ", table->origin, table->rules[index].line, index + 1,
+            reach == EVCOLL_UNREACHABLE ? "can never match"
+                                        : "matches only in jobs that run one component alone");
+    return reach;
+}

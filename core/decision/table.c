@@ -1,0 +1,114 @@
+/* A table in memory: making, growing, comparing and freeing it. */
+#include "core/decision/table.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const key_names[EVCOLL_KEYS] = {
+    [EVCOLL_KEY_BYTES] = "bytes",
+    [EVCOLL_KEY_RANKS] = "ranks",
+    [EVCOLL_KEY_NODES] = "nodes",
+    [EVCOLL_KEY_RANKS_PER_NODE] = "ranks_per_node",
+    [EVCOLL_KEY_TOTAL_BYTES] = "total_bytes",
+};
+
+const char *evcoll_key_name(evcoll_key_t key)
+{
+    return key_names[key];
+}
+
+bool evcoll_key_is_size(evcoll_key_t key)
+{
+    return key == EVCOLL_KEY_BYTES || key == EVCOLL_KEY_TOTAL_BYTES;
+}
+
+evcoll_rule_t evcoll_open_rule(evcoll_collective_t collective)
+{
+    evcoll_rule_t rule = {
+        .collective = collective,
+        .modes = (1U << EVCOLL_MODES) - 1,
+        .orders = (1U << EVCOLL_ORDERS) - 1,
+    };
+    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++)
+        rule.match[key].most = SIZE_MAX;
+    return rule;
+}
+
+evcoll_table_t *evcoll_table_create(const char *origin, evcoll_error_t *error)
+{
+    evcoll_table_t *table = calloc(1, sizeof *table);
+    if (table && (table->origin = strdup(origin)))
+        return table;
+    free(table);
+    evcoll_fail(error, "out of memory");
+    return NULL;
+}
+
+bool evcoll_table_append(evcoll_table_t *table, const evcoll_rule_t *rule, evcoll_error_t *error)
+{
+    if (table->count == EVCOLL_TABLE_MOST_RULES)
+        return evcoll_fail(error, "a table may have at most %d rules; merge some",
+                           EVCOLL_TABLE_MOST_RULES);
+    evcoll_rule_t copy = *rule;
+    /* The array is full whenever its length is a power of two. */
+    if ((table->count & (table->count - 1)) == 0) {
+        const size_t capacity = table->count ? 2 * table->count : 1;
+        evcoll_rule_t *rules = realloc(table->rules, capacity * sizeof *rules);
+        if (!rules)
+            return evcoll_fail(error, "out of memory");
+        table->rules = rules;
+    }
+    if (copy.note && !(copy.note = strdup(copy.note)))
+        return evcoll_fail(error, "out of memory");
+    table->rules[table->count++] = copy;
+    return true;
+}
+
+void evcoll_table_free(evcoll_table_t *table)
+{
+    if (!table)
+        return;
+    for (size_t i = 0; i < table->count; i++)
+        free((char *) table->rules[i].note);
+    json_decref(table->tuned);
+    free(table->rules);
+    free(table->note);
+    free(table->origin);
+    free(table);
+}
+
+/* FNV-1a, over a number's bytes from the lowest. */
+static const uint64_t fnv_basis = 0xcbf29ce484222325;
+static const uint64_t fnv_prime = 0x100000001b3;
+
+static uint64_t mix(uint64_t hash, uint64_t number)
+{
+    for (size_t i = 0; i < sizeof number; i++, number >>= 8)
+        hash = (hash ^ (number & 0xff)) * fnv_prime;
+    return hash;
+}
+
+static uint64_t mix_rule(uint64_t hash, const evcoll_rule_t *rule)
+{
+    hash = mix(mix(mix(hash, rule->collective), rule->modes), rule->orders);
+    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++)
+        hash = mix(mix(hash, rule->match[key].least), rule->match[key].most);
+    const evcoll_label_t choice = evcoll_choice_label(&rule->choice);
+    for (const char *letter = choice.text; *letter; letter++)
+        hash = (hash ^ (unsigned char) *letter) * fnv_prime;
+    return hash;
+}
+
+uint64_t evcoll_table_fingerprint(const evcoll_table_t *table)
+{
+    uint64_t hash = fnv_basis;
+    /* Order matters only among the rules of one collective. */
+    for (evcoll_collective_t collective = 0; collective < EVCOLL_COLLECTIVES; collective++) {
+        for (size_t i = 0; table && i < table->count; i++) {
+            if (table->rules[i].collective == collective)
+                hash = mix_rule(hash, &table->rules[i]);
+        }
+    }
+    return hash;
+}
