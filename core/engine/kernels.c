@@ -50,13 +50,25 @@
     __attribute__((target(features))) static void op##_##type##_##isa(                             \
         void *operand, void *to, const void *left, const void *right, size_t bytes)                \
     {                                                                                              \
-        size_t done = 0;                                                                           \
+        size_t done = lead_in(to, bytes, width) / sizeof(type) * sizeof(type);                     \
+        if (done > 0)                                                                              \
+            op##_##type##_baseline(operand, to, left, right, done);                                \
         SWEEP(op, type, bits, width)                                                               \
         op##_##type##_baseline(operand, (char *) to + done, (const char *) left + done,            \
                                (const char *) right + done, bytes - done);                         \
     }
 
 #ifdef __x86_64__
+/* The bytes before `to` is aligned, if there are enough after them to repay a separate start. A
+ * vector that straddles two cache lines costs double, and malloc aligns to only 16 bytes. */
+static inline size_t lead_in(const void *to, size_t bytes, size_t width)
+{
+    enum {
+        WORTH_ALIGNING = 2048
+    };
+    return bytes < WORTH_ALIGNING ? 0 : -(uintptr_t) to % width;
+}
+
 #define KERNELS(op, type, bits)                                                                    \
     BASELINE_KERNEL(op, type, bits)                                                                \
     WIDE_KERNEL(op, type, bits, avx2, "avx2", 32)                                                  \
