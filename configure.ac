@@ -29,7 +29,7 @@ EVCOLL_OPTIONAL_LIBRARY([SIMGRID], [simgrid], [simgrid >= 3.32], [libsimgrid-dev
 EVCOLL_OPTIONAL_LIBRARY([CMOCKA], [cmocka], [cmocka >= 1.1], [libcmocka-dev], [the unit tests])
 
 AC_CONFIG_HEADERS([config.h])
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile tests/configured.sh])
 AC_OUTPUT
 
 AC_MSG_NOTICE([evcoll $PACKAGE_VERSION is ready to build

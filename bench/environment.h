@@ -17,10 +17,19 @@ bool evcoll_find_helper(const char *name, evcoll_path_t *path, evcoll_error_t *e
 
 /* The variable that carries the component path. Every mpirun forwards it to every host. */
 #define EVCOLL_COMPONENT_PATH "OMPI_MCA_opal_mca_base_component_path"
+/* The variables that limit what srun forwards; ends with NULL. */
+extern const char *const evcoll_srun_export_lists[];
 
 /* Sets it in this process: the plugins' folder, then the path that `command` (words ending with
  * NULL, or NULL) would have used, be it from its own options, the environment or a parameter file.
- * Without `plugins` the folder is taken out instead. Doing it twice changes nothing. */
-bool evcoll_set_component_path(char *const *command, bool plugins, evcoll_error_t *error);
+ * Without `plugins` the folder is taken out instead. Words that would override the variable or keep
+ * it from the ranks are replaced, and never freed: the next step is exec or exit. */
+bool evcoll_set_component_path(char **command, bool plugins, evcoll_error_t *error);
+
+/* Lets the mpiruns that this process starts run as root. */
+void evcoll_allow_root(void);
+
+/* execvp. If that fails, gives a message and the status that a shell would exit with. */
+int evcoll_exec(char *const *command, evcoll_error_t *error);
 
 #endif

@@ -1,1 +1,40 @@
-# The evcoll command.
+# The evcoll command, how it starts other programs, and the pages that are generated from it.
+
+bin_PROGRAMS += evcoll
+evcoll_SOURCES = cli/main.c
+evcoll_LDADD = libcli.a $(TOOLS_LIBS)
+
+libcli_a_SOURCES += \
+    cli/command.h cli/commands.c cli/options.c cli/readers.c \
+    cli/help.c cli/help.h \
+    cli/terminal.c cli/terminal.h \
+    cli/env.c cli/run.c
+
+libtools_a_SOURCES += \
+    bench/cluster.c bench/cluster.h bench/emulation.c \
+    bench/environment.c bench/environment.h bench/locate.c \
+    bench/launch.c bench/launch.h bench/launcher.c bench/launcher.h
+
+# Rewritten only if it changes, so that a new Makefile rebuilds nothing else.
+bench/locate.$(OBJEXT) cli/document.$(OBJEXT): folders.h
+folders.h: Makefile
+	@printf '#define EVCOLL_%s "%s"\n' BINDIR '$(bindir)' PLUGINDIR '$(plugindir)' \
+	    HELPERDIR '$(pkglibexecdir)' DOCDIR '$(docdir)' >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+CLEANFILES += folders.h
+
+noinst_PROGRAMS += cli/document
+cli_document_LDADD = $(evcoll_LDADD)
+
+man1_MANS = cli/evcoll.1 cli/evcoll-run.1 cli/evcoll-env.1
+$(man1_MANS): cli/document$(EXEEXT)
+	$(AM_V_GEN)cli/document $(@F) >$@.new && mv $@.new $@
+
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = cli/completions/evcoll
+cli/completions/evcoll: cli/document$(EXEEXT) cli/completion.bash
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cli/document evcoll.bash >$@.new && \
+	    cat $(srcdir)/cli/completion.bash >>$@.new && mv $@.new $@
+
+CLEANFILES += $(man1_MANS) $(completion_DATA)
+EXTRA_DIST += cli/completion.bash

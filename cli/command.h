@@ -10,7 +10,13 @@
 #include <stddef.h>
 
 /* Exit statuses besides EXIT_SUCCESS and EXIT_FAILURE. */
-enum { EVCOLL_EXIT_USAGE = 2 };
+enum {
+    EVCOLL_EXIT_USAGE = 2
+};
+/* The most subcommands, options of one subcommand, or choices of one option. */
+enum {
+    EVCOLL_MOST_WORDS = 64
+};
 
 /* Stores what `text` means in `field`, once for each time that the option is given. The parser
  * puts the option's name before the message. */

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Prints "evcoll: MESSAGE" on stderr, and returns EXIT_FAILURE. */
-__attribute__((format(printf, 1, 2))) int evcoll_fail(const char *format, ...);
+__attribute__((format(printf, 1, 2))) int evcoll_complain(const char *format, ...);
 /* For a mistake on the command line: prints it, points to --help, and exits with
  * EVCOLL_EXIT_USAGE. `command` is NULL before one is known. */
 __attribute__((format(printf, 2, 3))) _Noreturn void

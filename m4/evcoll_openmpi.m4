@@ -39,6 +39,10 @@ AC_DEFUN([_EVCOLL_OPENMPI_PUBLIC], [
   AC_SUBST([MPI_LIBS], [`"$MPICC" --showme:link`])
   AC_SUBST([MPIRUN], [`AS_ECHO(["$MPICC"]) | sed 's|mpicc\([[^/]]*\)$|mpirun\1|'`])
   AC_DEFINE_UNQUOTED([EVCOLL_MPIRUN], ["$MPIRUN"], [The launcher of the Open MPI built for.])
+  evcoll_ompi_info=`AS_DIRNAME(["$MPICC"])`/ompi_info
+  AC_DEFINE_UNQUOTED([EVCOLL_OMPI_SYSCONFDIR],
+    ["`$evcoll_ompi_info --path sysconfdir --parsable 2>/dev/null | sed -n 's/^path:sysconfdir://p'`"],
+    [Where that Open MPI keeps the site's parameter file.])
 ])
 
 dnl _EVCOLL_OPENMPI_RELEASE(VARIABLE, HEADER, PREFIX): the version that HEADER's macros state.

@@ -1,0 +1,11 @@
+/* The subcommands, in the order that --help lists them. */
+#include "cli/command.h"
+
+extern const evcoll_command_t evcoll_run_command;
+extern const evcoll_command_t evcoll_env_command;
+
+const evcoll_command_t *const evcoll_commands[] = {
+    &evcoll_run_command,
+    &evcoll_env_command,
+    NULL,
+};
