@@ -92,8 +92,8 @@ static void arm(evcoll_child_t *child, int timer, double seconds)
         return;
     seconds = MIN(seconds, INT_MAX);
     const time_t whole = (time_t) seconds;
-    evtimer_add(child->timers[timer],
-                &(struct timeval){whole, (suseconds_t) ((seconds - (double) whole) * 1e6)});
+    const struct timeval delay = {whole, (suseconds_t) ((seconds - (double) whole) * 1e6)};
+    evtimer_add(child->timers[timer], &delay);
 }
 
 static void close_stream(stream_t *stream)
