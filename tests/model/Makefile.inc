@@ -1,1 +1,50 @@
-# The schedule checker.
+# The schedule checker; see README.md.
+
+EXTRA_LIBRARIES = tests/model/libscenario.a tests/model/libchecker.a tests/model/libhooked.a
+
+tests_model_libscenario_a_SOURCES = \
+    tests/model/describe.c \
+    tests/model/payload.c tests/model/payload.h \
+    tests/model/places.c tests/model/places.h \
+    tests/model/random.h \
+    tests/model/scenario.c tests/model/scenario.h
+
+tests_model_libchecker_a_SOURCES = \
+    tests/model/checker.c tests/model/checker.h \
+    tests/model/coroutine.c tests/model/coroutine.h \
+    tests/model/heap.c tests/model/hooks.h \
+    tests/model/memory.c \
+    tests/model/network.c \
+    tests/model/program.c \
+    tests/model/sanitizer.h \
+    tests/model/scheduler.c tests/model/world.h
+
+# The engine and the algorithms once more, with their atomics and allocations in the checker's hands.
+tests_model_libhooked_a_SOURCES = $(ENGINE_SOURCES)
+tests_model_libhooked_a_CPPFLAGS = $(AM_CPPFLAGS) -DMODEL_HOOK_ENGINE -include tests/model/hooks.h
+
+CHECKER_LIBS = tests/model/libchecker.a tests/model/libscenario.a tests/model/libhooked.a \
+    $(CORE_LIBS)
+
+EXTRA_PROGRAMS += tests/model/explore
+#MODEL_TESTS += tests/model/explore
+tests_model_explore_LDADD = $(CHECKER_LIBS)
+
+EXTRA_PROGRAMS += tests/model/threads
+#MODEL_TESTS += tests/model/threads
+tests_model_threads_SOURCES = tests/model/threads.c tests/model/mailbox.c tests/model/mailbox.h
+tests_model_threads_LDADD = tests/model/libscenario.a $(CORE_LIBS)
+
+if HAVE_CMOCKA
+DIRECTED_TESTS = tests/model/test_broken
+EXTRA_PROGRAMS += $(DIRECTED_TESTS)
+#MODEL_TESTS += $(DIRECTED_TESTS)
+endif
+DIRECTED_SOURCES = tests/model/directed.c tests/model/directed.h
+DIRECTED_LIBS = $(CHECKER_LIBS) $(CMOCKA_LIBS)
+
+tests_model_test_broken_SOURCES = tests/model/test_broken.c $(DIRECTED_SOURCES) \
+    tests/model/broken.c tests/model/broken.h
+tests_model_test_broken_LDADD = $(DIRECTED_LIBS)
+
+#UNIT_TESTS += tests/unit/test_layout

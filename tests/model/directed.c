@@ -1,0 +1,84 @@
+/* Builds directed runs, and turns their faults into failed tests. */
+#include "tests/model/directed.h"
+
+#include <string.h>
+
+#include "tests/model/payload.h"
+
+static model_job_t current;
+
+model_job_t *model_job(const char *hosts)
+{
+    current.ranks = (int) strlen(hosts);
+    current.calls = 0;
+    current.topology = NULL;
+    for (int rank = 0; rank < current.ranks; rank++) {
+        current.hosts[rank] = (uint32_t) hosts[rank];
+    }
+    return &current;
+}
+
+model_job_t *model_block_job(int nodes, int ranks_per_node)
+{
+    model_job_t *job = model_job("");
+    job->ranks = nodes * ranks_per_node;
+    for (int rank = 0; rank < job->ranks; rank++) {
+        job->hosts[rank] = (uint32_t) (rank / ranks_per_node);
+    }
+    return job;
+}
+
+const evcoll_algorithm_t *model_algorithm(const char *label)
+{
+    const model_menu_t menu = model_menu(label);
+    for (int i = 0; i < menu.count; i++) {
+        if (strcmp(model_full_name(menu.algorithms[i]).text, label) == 0) {
+            return menu.algorithms[i];
+        }
+    }
+    fail_msg("%s is not registered", label);
+    return NULL;
+}
+
+model_call_t *model_add_call(model_job_t *job, const evcoll_algorithm_t *algorithm, size_t bytes)
+{
+    model_call_t *call = &job->call[job->calls++];
+    *call = (model_call_t){.choice = evcoll_usual_choice(algorithm), .bytes = bytes, .element = 1};
+    if (model_reduces(call)) {
+        call->element = MODEL_LEAST_ELEMENT;
+    }
+    return call;
+}
+
+model_conditions_t model_calm(uint64_t seed, size_t slots, size_t slot_bytes)
+{
+    return (model_conditions_t){
+        .seed = seed,
+        .sharing = MODEL_ATTACHED,
+        .geometry = {.slots = slots, .slot_bytes = slot_bytes, .hollow = true},
+        .inlining = MODEL_SOMETIMES,
+        .preemption = 20,
+        .network_bits = 6,
+        .rank_bits = 4,
+        .most_ticks = MODEL_USUAL_TICKS,
+    };
+}
+
+const model_outcome_t *model_run_cleanly(const model_job_t *job,
+                                         const model_conditions_t *conditions)
+{
+    const model_outcome_t *outcome = model_run(job, conditions);
+    if (outcome->fault != MODEL_NO_FAULT) {
+        model_describe_run(stdout);
+        fail();
+    }
+    return outcome;
+}
+
+void model_expect(const char *what, size_t value, size_t least, size_t most)
+{
+    if (value < least || value > most) {
+        model_describe_run(stdout);
+        fail_msg("%s: %zu, which is not from %zu to %zu", what, value, least, most);
+    }
+}

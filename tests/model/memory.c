@@ -1,0 +1,327 @@
+/* The users' buffers and the nodes' regions, and the rules for touching them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/model/payload.h"
+#include "tests/model/world.h"
+
+enum {
+    GUARD_BYTES = 64,
+    REGION_ALIGNMENT = 128
+};
+
+/* A rank's share of the arena holds, for each call in turn: guard, input, guard, output. Later
+ * starts of a persistent request take no room, as they use the buffers of the first. */
+typedef struct {
+    unsigned char *real;
+    size_t capacity;
+    uintptr_t base;
+    size_t stride;
+    size_t start[MODEL_MOST_CALLS + 1];
+    int home[MODEL_MOST_CALLS]; /* the call whose buffers each call uses */
+} arena_t;
+
+typedef struct {
+    unsigned char *memory;
+    size_t capacity;
+    size_t bytes; /* 0 while unused in this run */
+} region_t;
+
+typedef struct {
+    int rank;
+    int call;
+    bool output;
+    ptrdiff_t offset;
+} spot_t;
+
+static model_world_t *const world = &model_world;
+static arena_t arena;
+static region_t regions[MODEL_MOST_RANKS][MODEL_MOST_CONTEXTS];
+static model_claims_t node_claims[MODEL_MOST_RANKS];
+
+static size_t area_bytes(int call)
+{
+    return GUARD_BYTES + model_extent(&world->job->call[call], world->job->ranks);
+}
+
+void model_memory_reset(void)
+{
+    const model_job_t *job = world->job;
+    int first_start[MODEL_MOST_CONTEXTS];
+    memset(first_start, -1, sizeof first_start);
+    for (int call = 0; call < job->calls; call++) {
+        const int context = job->call[call].context;
+        if (context == 0 || first_start[context] < 0) {
+            first_start[context] = call;
+        }
+        arena.home[call] = first_start[context];
+        arena.start[call + 1] =
+            arena.start[call] + (arena.home[call] == call ? 2 * area_bytes(call) : 0);
+    }
+    arena.stride = arena.start[job->calls];
+    if (world->conditions->geometry.hollow) {
+        arena.base = UINTPTR_MAX / 2 + 1;
+    } else {
+        if (arena.capacity < arena.stride * (size_t) job->ranks) {
+            arena.capacity = arena.stride * (size_t) job->ranks;
+            arena.real = model_resize(arena.real, arena.capacity);
+        }
+        arena.base = (uintptr_t) arena.real;
+    }
+    for (int node = 0; node < world->layout.nodes; node++) {
+        LIST_INIT(&node_claims[node]);
+        for (int context = 0; context < MODEL_MOST_CONTEXTS; context++) {
+            regions[node][context].bytes = 0;
+        }
+    }
+}
+
+void *model_region(int context, size_t bytes)
+{
+    region_t *region = &regions[world->running->node][context];
+    if (region->bytes == 0) {
+        if (region->capacity < bytes) {
+            region->capacity = bytes;
+            region->memory = model_resize(region->memory, bytes + REGION_ALIGNMENT);
+        }
+        region->bytes = bytes;
+        memset(region->memory, 0, bytes + REGION_ALIGNMENT);
+    }
+    if (region->bytes != bytes) {
+        model_fail(MODEL_TRESPASS, "ranks of a node want regions of %zu and %zu bytes",
+                   region->bytes, bytes);
+    }
+    return region->memory + (-(uintptr_t) region->memory & (REGION_ALIGNMENT - 1));
+}
+
+/* The offset of `address` in one of the node's regions, or -1. */
+static ptrdiff_t find_in_regions(int node, uintptr_t address, size_t *room)
+{
+    for (int context = 0; context < world->contexts; context++) {
+        const region_t *region = &regions[node][context];
+        const uintptr_t memory = (uintptr_t) region->memory;
+        const uintptr_t offset = address - memory - (-memory & (REGION_ALIGNMENT - 1));
+        if (offset < region->bytes) {
+            *room = region->bytes - offset;
+            return (ptrdiff_t) offset;
+        }
+    }
+    return -1;
+}
+
+static bool find_in_arena(uintptr_t address, spot_t *spot)
+{
+    if (address - arena.base >= arena.stride * (size_t) world->job->ranks) {
+        return false;
+    }
+    size_t offset = (address - arena.base) % arena.stride;
+    spot->rank = (int) ((address - arena.base) / arena.stride);
+    spot->call = 0;
+    while (arena.start[spot->call + 1] <= offset) {
+        spot->call++;
+    }
+    offset -= arena.start[spot->call];
+    spot->output = offset >= area_bytes(spot->call);
+    spot->offset = (ptrdiff_t) (offset - (spot->output ? area_bytes(spot->call) : 0)) - GUARD_BYTES;
+    return true;
+}
+
+evcoll_label_t model_address_label(const void *address)
+{
+    evcoll_label_t label;
+    spot_t spot;
+    size_t room;
+    const ptrdiff_t shared = find_in_regions(world->running->node, (uintptr_t) address, &room);
+    if (find_in_arena((uintptr_t) address, &spot)) {
+        snprintf(label.text, sizeof label.text, "%s+%td of rank %d's call %d",
+                 spot.output ? "output" : "input", spot.offset, spot.rank, spot.call);
+    } else if (shared >= 0) {
+        snprintf(label.text, sizeof label.text, "shared+%td", shared);
+    } else {
+        label = model_heap_label(address);
+    }
+    return label;
+}
+
+/* Why a user's buffer is closed to this access; NULL if it is open. */
+static const char *objection(const spot_t *spot, size_t bytes, bool writes)
+{
+    const model_call_t *call = &world->job->call[spot->call];
+    const evcoll_collective_t collective = model_collective(call);
+    const bool root = spot->rank == call->root;
+    if (spot->offset < 0 || (size_t) spot->offset + bytes > model_extent(call, world->job->ranks)) {
+        return "out of bounds";
+    }
+    if (writes && (!spot->output || (collective == EVCOLL_BCAST && root))) {
+        return "read-only";
+    }
+    const bool has_output = collective != EVCOLL_REDUCE || root;
+    const bool has_input = collective != EVCOLL_BCAST && !(call->in_place && has_output);
+    return (spot->output ? has_output : has_input) ? NULL : "not a buffer of the call";
+}
+
+static void check_user_access(const model_rank_t *owner, const spot_t *spot, const void *address,
+                              size_t bytes, bool writes, const char *use)
+{
+    const char *why = spot->rank == owner->rank ? objection(spot, bytes, writes) : "not its own";
+    if (why != NULL) {
+        model_fail(MODEL_TRESPASS, "%s of %zu bytes at %s: %s", use, bytes,
+                   model_address_label(address).text, why);
+    }
+    const int context = world->job->call[spot->call].context;
+    const int latest = context == 0 ? spot->call : owner->endpoint[context].latest;
+    const model_progress_t progress = latest < 0 ? MODEL_UNSTARTED : owner->progress[latest];
+    /* A rank that fails cannot stop the readers whom it has already invited. */
+    if (progress != MODEL_STARTED && (progress != MODEL_FAILED || owner == world->running)) {
+        model_fail(MODEL_AFTER_RETURN, "%s at %s, which is not running", use,
+                   model_address_label(address).text);
+    }
+}
+
+static const model_claim_t *find_conflict(const model_claims_t *claims, uintptr_t begin,
+                                          size_t bytes, bool writes)
+{
+    const model_claim_t *claim;
+    LIST_FOREACH(claim, claims, link)
+    {
+        if (begin < claim->end && claim->begin < begin + bytes && (writes || claim->writes)) {
+            return claim;
+        }
+    }
+    return NULL;
+}
+
+void model_access(model_rank_t *owner, const void *address, size_t bytes, bool writes,
+                  const char *use, model_claim_t *claim)
+{
+    const uintptr_t begin = (uintptr_t) address;
+    if (claim != NULL) {
+        *claim =
+            (model_claim_t){{NULL, NULL}, begin, begin + bytes, writes, world->running->rank, use};
+    }
+    if (bytes == 0) {
+        return;
+    }
+    model_claims_t *claims = &owner->claims;
+    spot_t spot;
+    size_t room = 0;
+    if (find_in_arena(begin, &spot)) {
+        check_user_access(owner, &spot, address, bytes, writes, use);
+    } else if (find_in_regions(owner->node, begin, &room) >= 0) {
+        claims = &node_claims[owner->node];
+        if (bytes > room) {
+            model_fail(MODEL_TRESPASS, "%s of %zu bytes at %s leaves the region", use, bytes,
+                       model_address_label(address).text);
+        }
+    }
+    const model_claim_t *other = find_conflict(claims, begin, bytes, writes);
+    if (other != NULL) {
+        model_fail(MODEL_OVERLAP, "%s %s %zu bytes at %s, which %s of rank %d is %s", use,
+                   writes ? "writes" : "reads", bytes, model_address_label(address).text,
+                   other->use, other->rank, other->writes ? "writing" : "reading");
+    }
+    if (claim != NULL) {
+        LIST_INSERT_HEAD(claims, claim, link);
+    }
+}
+
+void model_release(model_claim_t *claim)
+{
+    if (claim->begin != claim->end) {
+        LIST_REMOVE(claim, link);
+    }
+}
+
+void model_check_unclaimed(const void *address, size_t bytes)
+{
+    const model_rank_t *self = world->running;
+    const model_claim_t *claim = find_conflict(&self->claims, (uintptr_t) address, bytes, true);
+    if (claim != NULL && (claim->rank == self->rank || !world->out_of_step)) {
+        model_fail(MODEL_AFTER_RETURN, "gives up %s, which %s of rank %d is still using",
+                   model_address_label(address).text, claim->use, claim->rank);
+    }
+}
+
+/* Checks `to` = f(`left`, `right`), where `right` is `owner`'s and `left` may be NULL. The rank may
+ * be suspended in the middle, so that whoever else touches that memory is caught. */
+static void compute(model_rank_t *owner, const char *use, void *to, const void *left,
+                    const void *right, size_t bytes)
+{
+    const bool lasts = model_preemption_due(true);
+    model_claim_t claims[3];
+    model_access(world->running, to, bytes, true, use, &claims[0]);
+    model_access(world->running, left, left == NULL || left == to ? 0 : bytes, false, use,
+                 lasts ? &claims[1] : NULL);
+    model_access(owner, right, right == to && left != NULL ? 0 : bytes, false, use,
+                 lasts ? &claims[2] : NULL);
+    if (lasts) {
+        model_preempt();
+        model_release(&claims[2]);
+        model_release(&claims[1]);
+    }
+    model_release(&claims[0]);
+}
+
+static void copy_between(model_rank_t *owner, const char *use, void *to, const void *from,
+                         size_t bytes)
+{
+    MODEL_TRACE("%s of %zu bytes: %s <- %s", use, bytes, model_address_label(to).text,
+                model_address_label(from).text);
+    compute(owner, use, to, NULL, from, bytes);
+    if (!world->conditions->geometry.hollow && bytes > 0) {
+        memcpy(to, from, bytes);
+    }
+}
+
+void model_copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+{
+    (void) self;
+    copy_between(world->running, "a copy", to, from, bytes);
+}
+
+bool model_copy_from(evcoll_transport_t *self, int process, void *to, const void *from,
+                     size_t bytes)
+{
+    if (world->conditions->sharing != MODEL_ATTACHED) {
+        return false;
+    }
+    if (!world->conditions->geometry.single_copy || process < 0 || process >= world->job->ranks ||
+        world->ranks[process].node != world->running->node) {
+        model_fail(MODEL_MISUSE, "a single copy from rank %d is not possible", process);
+    }
+    if (model_step_fails()) {
+        ((model_endpoint_t *) self)->injected = EVCOLL_COPY_FAILED;
+        return false;
+    }
+    copy_between(&world->ranks[process], "a single copy", to, from, bytes);
+    return true;
+}
+
+static void combine(void *operand, void *to, const void *left, const void *right, size_t bytes)
+{
+    const size_t element = ((const model_call_t *) operand)->element;
+    MODEL_TRACE("combines %zu bytes: %s <- %s, %s", bytes, model_address_label(to).text,
+                model_address_label(left).text, model_address_label(right).text);
+    if (bytes % element != 0) {
+        model_fail(MODEL_MISUSE, "combining %zu bytes cuts an element of %zu", bytes, element);
+    }
+    compute(world->running, "a reduction", to, left, right, bytes);
+    if (!world->conditions->geometry.hollow) {
+        model_combine(element, to, left, right, bytes);
+    }
+}
+
+evcoll_call_t model_user_call(int index)
+{
+    const model_call_t *call = &world->job->call[index];
+    const int rank = world->running->rank;
+    const uintptr_t input =
+        arena.base + (size_t) rank * arena.stride + arena.start[arena.home[index]] + GUARD_BYTES;
+    evcoll_call_t made =
+        model_make_call(call, rank, (void *) input, (void *) (input + area_bytes(index)));
+    if (model_reduces(call)) {
+        made.combine = combine;
+        made.operand = (void *) call;
+    }
+    return made;
+}

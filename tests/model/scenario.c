@@ -1,0 +1,330 @@
+/* Draws jobs and conditions. Most are tiny, since a fault that needs many ranks or bytes is rare
+ * and a small schedule is both quicker to run and easier to read. */
+#include "tests/model/scenario.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/engine/numbers.h"
+#include "tests/model/payload.h"
+#include "tests/model/places.h"
+
+enum {
+    MOST_ALGORITHMS = 128,
+    MOST_SEGMENTS = 9,
+    USUAL_VOLUME = 24 * 1024, /* bytes in all ranks' buffers for one call */
+    LARGE_VOLUME = 1024 * 1024
+};
+
+evcoll_label_t model_full_name(const evcoll_algorithm_t *algorithm)
+{
+    evcoll_label_t label;
+    snprintf(label.text, sizeof label.text, "%s:%s:%s", evcoll_component_name(algorithm->component),
+             evcoll_collective_name(algorithm->collective), algorithm->name);
+    return label;
+}
+
+model_menu_t model_menu(const char *pattern)
+{
+    static const evcoll_algorithm_t *chosen[MOST_ALGORITHMS];
+    const evcoll_algorithm_t *const *lists[] = {evcoll_adapt_algorithms, evcoll_han_algorithms};
+    model_menu_t menu = {chosen, 0, MODEL_MOST_RANKS, MODEL_MOST_CALLS};
+    for (int component = 0; component < EVCOLL_COMPONENTS; component++) {
+        for (const evcoll_algorithm_t *const *entry = lists[component]; *entry != NULL; entry++) {
+            if (strstr(model_full_name(*entry).text, pattern) != NULL) {
+                chosen[menu.count++] = *entry;
+            }
+        }
+    }
+    return menu;
+}
+
+bool model_long_mode(void)
+{
+    const char *value = getenv("EVCOLL_LONG");
+    return value != NULL && strcmp(value, "1") == 0;
+}
+
+evcoll_shape_t model_shape(const model_call_t *call, const evcoll_layout_t *layout)
+{
+    return (evcoll_shape_t){model_collective(call), call->order,   call->bytes,
+                            layout->ranks,          layout->nodes, layout->most_per_node};
+}
+
+static int draw_ranks(model_random_t *random)
+{
+    static const int large[] = {48, 63, 64, 65, 100, 127, 128, 129, 255, MODEL_MOST_RANKS};
+    const int dice = model_below(random, 4000);
+    if (dice == 0) {
+        return large[model_below(random, sizeof large / sizeof *large)];
+    }
+    if (dice < 200) {
+        return model_between(random, 13, 33);
+    }
+    return dice < 1000 ? model_between(random, 7, 12) : model_between(random, 2, 6);
+}
+
+static void draw_hosts(model_job_t *job, int most_nodes, model_random_t *random)
+{
+    int nodes = model_between(random, 1, model_between(random, 2, job->ranks));
+    if (most_nodes != 0 && nodes > most_nodes) {
+        nodes = most_nodes;
+    }
+    enum {
+        BLOCK,
+        BY_NODE,
+        UNEVEN_BLOCK,
+        SCATTERED,
+        PLACEMENTS
+    };
+    const int placement = model_below(random, PLACEMENTS);
+    int node = 0;
+    for (int rank = 0; rank < job->ranks; rank++) {
+        if (placement == BLOCK) {
+            node = rank * nodes / job->ranks;
+        } else if (placement == BY_NODE) {
+            node = rank % nodes;
+        } else if (placement == UNEVEN_BLOCK) {
+            node += node + 1 < nodes && rank > 0 && model_below(random, job->ranks) < nodes;
+        } else {
+            node = model_below(random, nodes);
+        }
+        job->hosts[rank] = (uint32_t) model_hash((uint64_t) node);
+    }
+}
+
+static void draw_places(model_job_t *job, model_random_t *random)
+{
+    int topologies = 0;
+    while (model_topology_at(topologies) != NULL) {
+        topologies++;
+    }
+    const char *topology = model_topology_at(model_below(random, topologies + 2));
+    job->topology = NULL;
+    if (topology != NULL) {
+        model_bind(job, topology, model_below(random, MODEL_BINDINGS), random);
+    }
+}
+
+/* A size is legal from one byte up as far as the engine knows, and tiny ones give many segments
+ * cheaply. All else stays in its range, and favours the low end and the edges. */
+static size_t draw_parameter(evcoll_parameter_t parameter, evcoll_range_t range, size_t element,
+                             model_random_t *random)
+{
+    const int dice = model_below(random, 16);
+    if (range.most == 0 || dice == 0) {
+        return range.usual;
+    }
+    if (dice == 1) {
+        return model_one_in(random, 2) ? range.most : range.least;
+    }
+    if (dice == 2 || parameter == EVCOLL_PATIENCE) {
+        const int bits = 64 - __builtin_clzll(range.most);
+        return range.least + model_magnitude(random, bits) % (range.most - range.least + 1);
+    }
+    if (parameter == EVCOLL_SEGMENT_SIZE || parameter == EVCOLL_CHUNK_SIZE) {
+        return (size_t) model_between(random, 1, 4 * (int) evcoll_max(element, 16));
+    }
+    return evcoll_min(range.least + (size_t) model_below(random, 4), range.most);
+}
+
+/* On or beside the edge of a segment, or a few elements, or anything. */
+static size_t draw_bytes(const model_call_t *call, const evcoll_layout_t *layout, size_t volume,
+                         model_random_t *random)
+{
+    const evcoll_algorithm_t *algorithm = call->choice.algorithm;
+    const size_t blocks = algorithm->collective == EVCOLL_ALLTOALL ? (size_t) layout->ranks : 1;
+    const size_t most = evcoll_max(volume / (size_t) layout->ranks / blocks / call->element, 2);
+    size_t elements = 1 + model_magnitude(random, call->element == 1 ? 8 : 4);
+    if (volume == LARGE_VOLUME) {
+        elements = 1 + model_next(random) % most;
+    }
+    if (algorithm->segment != NULL && model_one_in(random, 2)) {
+        evcoll_shape_t shape = model_shape(call, layout);
+        shape.bytes = elements * call->element;
+        const size_t segment = algorithm->segment(&call->choice, &shape) / call->element;
+        const size_t edge =
+            evcoll_max(segment, 1) * (size_t) model_between(random, 1, MOST_SEGMENTS);
+        const size_t beside = evcoll_max(edge + (size_t) model_below(random, 3) - 1, 1);
+        elements = beside <= most ? beside : elements;
+    }
+    return evcoll_min(elements, most) * call->element;
+}
+
+static bool draw_call(model_call_t *call, const evcoll_algorithm_t *algorithm,
+                      const evcoll_layout_t *layout, size_t volume, model_random_t *random)
+{
+    static const size_t elements[] = {16, 16, 16, 16, 16, 16, 17, 24, 40, 72};
+    *call = (model_call_t){.choice.algorithm = algorithm, .element = 1};
+    if (model_reduces(call)) {
+        const evcoll_order_t strictest = algorithm->exact_only         ? EVCOLL_ANY_ORDER
+                                         : algorithm->commutative_only ? EVCOLL_FIXED_ORDER
+                                                                       : EVCOLL_RANK_ORDER;
+        call->order = model_between(random, EVCOLL_ANY_ORDER, strictest);
+        call->element = elements[model_below(random, sizeof elements / sizeof *elements)];
+        call->in_place = model_one_in(random, 3);
+    }
+    if (algorithm->collective == EVCOLL_BCAST || algorithm->collective == EVCOLL_REDUCE) {
+        call->root = model_below(random, layout->ranks);
+    }
+    for (int i = 0; i < EVCOLL_PARAMETERS; i++) {
+        call->choice.parameter[i] = draw_parameter(i, algorithm->range[i], call->element, random);
+    }
+    if (volume == LARGE_VOLUME) {
+        for (int i = 0; i < EVCOLL_PARAMETERS; i++) {
+            if (i == EVCOLL_SEGMENT_SIZE || i == EVCOLL_CHUNK_SIZE) {
+                call->choice.parameter[i] =
+                    evcoll_max(call->choice.parameter[i], algorithm->range[i].least);
+            }
+        }
+    }
+    if (algorithm->collective != EVCOLL_BARRIER) {
+        call->bytes = draw_bytes(call, layout, volume, random);
+    }
+    const evcoll_shape_t shape = model_shape(call, layout);
+    return evcoll_algorithm_objection(algorithm, &shape) == NULL;
+}
+
+static int draw_call_count(int ranks, model_random_t *random)
+{
+    const int dice = model_below(random, 500);
+    if (dice == 0 && ranks <= 6) {
+        return model_between(random, 70, MODEL_MOST_CALLS);
+    }
+    if (dice < 25 && ranks <= 12) {
+        return model_between(random, 5, 16);
+    }
+    return model_between(random, 1, ranks <= 6 ? 4 : 2);
+}
+
+/* Gives call `index` a mode; a persistent one may become another start of an earlier request. */
+static void draw_mode(model_job_t *job, int index, int style, model_random_t *random)
+{
+    model_call_t *call = &job->call[index];
+    call->mode = style < EVCOLL_MODES ? style : model_below(random, EVCOLL_MODES);
+    call->context = 0;
+    if (call->mode != EVCOLL_PERSISTENT) {
+        return;
+    }
+    const int context = model_between(random, 1, MODEL_MOST_CONTEXTS - 1);
+    int highest = 0;
+    for (int earlier = 0; earlier < index; earlier++) {
+        if (job->call[earlier].context == context) {
+            *call = job->call[earlier];
+            return;
+        }
+        highest = job->call[earlier].context > highest ? job->call[earlier].context : highest;
+    }
+    call->context = highest + 1;
+}
+
+static const evcoll_algorithm_t *draw_algorithm(const model_menu_t *menu, model_random_t *random)
+{
+    return menu->algorithms[model_below(random, menu->count)];
+}
+
+void model_draw_job(model_job_t *job, const model_menu_t *menu, model_random_t *random)
+{
+    const evcoll_algorithm_t *first = draw_algorithm(menu, random);
+    do {
+        job->ranks = draw_ranks(random);
+    } while (job->ranks > menu->most_ranks ||
+             (first->most_ranks && job->ranks > first->most_ranks));
+    draw_hosts(job, first->most_nodes, random);
+    draw_places(job, random);
+    evcoll_layout_t layout;
+    if (!evcoll_layout_init(&layout, job->hosts, job->ranks)) {
+        abort();
+    }
+
+    job->calls =
+        (int) evcoll_min((size_t) draw_call_count(job->ranks, random), (size_t) menu->most_calls);
+    const size_t volume =
+        job->calls <= 2 && model_one_in(random, 300) ? LARGE_VOLUME : USUAL_VOLUME;
+    const bool alike = model_one_in(random, 3);         /* the same algorithm throughout */
+    const bool loop = alike && model_one_in(random, 2); /* even the same call */
+    static const int styles[] = {EVCOLL_BLOCKING,    EVCOLL_BLOCKING,    EVCOLL_BLOCKING,
+                                 EVCOLL_NONBLOCKING, EVCOLL_NONBLOCKING, EVCOLL_PERSISTENT,
+                                 EVCOLL_MODES,       EVCOLL_MODES};
+    const int style = styles[model_below(random, sizeof styles / sizeof *styles)];
+    for (int index = 0; index < job->calls; index++) {
+        const evcoll_algorithm_t *next = alike || index == 0 ? first : draw_algorithm(menu, random);
+        if (loop && index > 0) {
+            job->call[index] = job->call[0];
+        } else {
+            while (!draw_call(&job->call[index], next, &layout, volume, random)) {
+                next = draw_algorithm(menu, random);
+            }
+        }
+        draw_mode(job, index, style, random);
+    }
+    evcoll_layout_destroy(&layout);
+}
+
+static void draw_memory(model_conditions_t *conditions, const model_job_t *job,
+                        model_random_t *random)
+{
+    static const size_t slot_bytes[] = {8, 16, 24, 32, 48, 64, 64, 100, 128, 256, 1024};
+    size_t longest = 0;
+    bool hierarchical = false;
+    for (int index = 0; index < job->calls; index++) {
+        longest = evcoll_max(longest, model_extent(&job->call[index], job->ranks));
+        hierarchical |= job->call[index].choice.algorithm->component == EVCOLL_HAN;
+    }
+    conditions->sharing =
+        !hierarchical || model_one_in(random, 5) ? MODEL_NO_MEMORY : MODEL_ATTACHED;
+    if (hierarchical && job->ranks <= 12 && model_one_in(random, job->calls > 16 ? 4 : 200)) {
+        conditions->sharing = model_one_in(random, 2) ? MODEL_SET_UP : MODEL_SET_UP_LATE;
+        conditions->budget = (size_t) 1024 << model_below(random, 12);
+    }
+    conditions->geometry = (evcoll_geometry_t){
+        .slots = (size_t) 2 << model_below(random, model_between(random, 1, 4)),
+        .slot_bytes = slot_bytes[model_below(random, sizeof slot_bytes / sizeof *slot_bytes)],
+        .single_copy = model_one_in(random, 2),
+    };
+    while (conditions->geometry.slot_bytes * 64 < longest) {
+        conditions->geometry.slot_bytes *= 4;
+    }
+}
+
+static void draw_lateness(model_conditions_t *conditions, const model_job_t *job,
+                          model_random_t *random)
+{
+    enum {
+        ONE_RANK,
+        ONE_NODE,
+        MANY,
+        KINDS = 8
+    };
+    const int kind = model_below(random, KINDS);
+    const int chosen = model_below(random, job->ranks);
+    conditions->held_call = model_one_in(random, 2) ? 0 : model_below(random, job->calls);
+    for (int rank = 0; rank < job->ranks; rank++) {
+        conditions->held[rank] = (kind == ONE_RANK && rank == chosen) ||
+                                 (kind == ONE_NODE && job->hosts[rank] == job->hosts[chosen]) ||
+                                 (kind == MANY && model_one_in(random, 2));
+    }
+}
+
+void model_draw_conditions(model_conditions_t *conditions, const model_job_t *job,
+                           model_random_t *random)
+{
+    static const int preemptions[] = {0, 2, 5, 12, 30, 100};
+    *conditions = (model_conditions_t){.seed = model_next(random), .most_ticks = MODEL_USUAL_TICKS};
+    draw_memory(conditions, job, random);
+    draw_lateness(conditions, job, random);
+    conditions->buffering = model_between(random, MODEL_NEVER, MODEL_ALWAYS);
+    conditions->inlining = model_between(random, MODEL_NEVER, MODEL_ALWAYS);
+    conditions->resting = model_between(random, MODEL_NEVER, MODEL_ALWAYS);
+    conditions->preemption =
+        preemptions[model_below(random, sizeof preemptions / sizeof *preemptions)];
+    conditions->network_bits = model_between(random, 4, 22);
+    conditions->rank_bits = model_between(random, 4, 22);
+
+    /* A run that fails is dropped where it stands, which would leave real mappings behind. */
+    const int dice = conditions->sharing < MODEL_SET_UP ? model_below(random, 40) : -1;
+    const int step =
+        1 + (int) model_magnitude(random, 3) * job->ranks + model_below(random, job->ranks);
+    conditions->failing_step = dice == 0 ? step : 0;
+    conditions->failing_allocation = dice == 1 ? step : 0;
+}

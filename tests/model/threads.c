@@ -1,0 +1,317 @@
+/* evhan's algorithms with a thread for each rank, real shared memory and the real waiter. Built
+ * with ThreadSanitizer, this checks the memory orders, which the schedule checker cannot see.
+ *
+ * usage: threads [JOBS [FIRST-SEED]] */
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/engine/numbers.h"
+#include "core/engine/wait.h"
+#include "tests/model/mailbox.h"
+#include "tests/model/payload.h"
+
+enum {
+    MOST_THREADS = 10,
+    MOST_CALLS = 6,
+    ROUNDS = 4, /* through a job's calls, so that every slot is reused */
+    QUICK_JOBS = 300,
+    LONG_JOBS = 10000,
+    REGION_ALIGNMENT = 128,
+    WATCHDOG_SECONDS = 120
+};
+
+typedef struct rank rank_t;
+
+typedef struct {
+    rank_t *rank;
+    int index;
+    void *input;
+    void *output;
+    evcoll_call_t call;
+    bool running;
+    evcoll_operation_t *operation;
+} request_t;
+
+struct rank {
+    evcoll_transport_t transport; /* first, so that `self` points to the rank */
+    int number;
+    model_random_t random;
+    model_mailbox_t mailbox;
+    evcoll_context_t *context[MODEL_MOST_CONTEXTS];
+    request_t request[MOST_CALLS];
+};
+
+static uint64_t seed;
+static model_job_t job;
+static model_conditions_t conditions;
+static evcoll_layout_t layout;
+static evcoll_waiter_t waiter;
+static rank_t ranks[MOST_THREADS];
+static void *regions[MOST_THREADS][MODEL_MOST_CONTEXTS];
+
+static void require(bool condition, const char *otherwise)
+{
+    if (!condition) {
+        printf("seed %" PRIu64 ": %s\n", seed, otherwise);
+        model_describe(stdout, &job, &conditions);
+        fflush(stdout);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+static int send_message(evcoll_transport_t *self, const evcoll_message_t *message, void **handle)
+{
+    *handle = model_post(&ranks[message->peer].mailbox, ((rank_t *) self)->number, true, message);
+    return EVCOLL_PENDING;
+}
+
+static int receive_message(evcoll_transport_t *self, const evcoll_message_t *message, void **handle)
+{
+    rank_t *rank = (rank_t *) self;
+    *handle = model_post(&rank->mailbox, rank->number, false, message);
+    return EVCOLL_PENDING;
+}
+
+static int test(evcoll_transport_t *self, void *handle)
+{
+    (void) self;
+    return model_collect(handle) ? EVCOLL_OK : EVCOLL_PENDING;
+}
+
+/* With more threads than cores, a rank would otherwise run until it has to wait. */
+static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+{
+    if (model_one_in(&((rank_t *) self)->random, 32)) {
+        sched_yield();
+    }
+    memcpy(to, from, bytes);
+}
+
+static bool copy_from(evcoll_transport_t *self, int process, void *to, const void *from,
+                      size_t bytes)
+{
+    (void) process;
+    copy(self, to, from, bytes);
+    return true;
+}
+
+static uint64_t now(evcoll_transport_t *self)
+{
+    (void) self;
+    return evcoll_now();
+}
+
+static void go_idle(evcoll_transport_t *self, evcoll_idle_t *idle)
+{
+    (void) self;
+    evcoll_wait(&waiter, idle);
+}
+
+static void wake(evcoll_transport_t *self, evcoll_doorbell_t *bell)
+{
+    (void) self;
+    evcoll_wake(bell);
+}
+
+static bool no_other_traffic(void)
+{
+    return false;
+}
+
+static void combine(void *operand, void *to, const void *left, const void *right, size_t bytes)
+{
+    model_combine(((const model_call_t *) operand)->element, to, left, right, bytes);
+}
+
+/* Takes the buffers back, as a program would, so that a reader who is still at them races. */
+static void finished(void *owner, int status)
+{
+    request_t *request = owner;
+    evcoll_error_t error;
+    uint64_t association;
+    require(status == EVCOLL_OK, "a call fails");
+    require(model_verify(&job, request->index, request->rank->number, request->call.output,
+                         &association, &error) == MODEL_RIGHT,
+            error.text);
+    const size_t extent = model_extent(&job.call[request->index], job.ranks);
+    memset(request->input, MODEL_GARBAGE, extent);
+    memset(request->output, MODEL_GARBAGE, extent);
+    request->running = false;
+}
+
+static void await(rank_t *rank, const request_t *request)
+{
+    const int own = job.call[request->index].context;
+    evcoll_idle_t idle = {0};
+    while (request->running) {
+        const bool others_moved = own != 0 && evcoll_advance(rank->context[0], &(evcoll_idle_t){0});
+        if (evcoll_advance(rank->context[own], &idle) || others_moved) {
+            idle.polls = 0;
+        } else {
+            evcoll_wait(&waiter, &idle);
+        }
+    }
+}
+
+/* The request that call `index` uses: a persistent one serves all its starts. */
+static request_t *request_for(rank_t *rank, int index)
+{
+    int first = job.call[index].context == 0 ? index : 0;
+    while (job.call[first].context != job.call[index].context) {
+        first++;
+    }
+    return &rank->request[first];
+}
+
+static void issue(rank_t *rank, int index)
+{
+    const model_call_t *wanted = &job.call[index];
+    request_t *request = request_for(rank, index);
+    await(rank, request);
+    request->index = index;
+    request->running = true;
+    model_fill(&job, index, rank->number, &request->call);
+    if (wanted->mode == EVCOLL_BLOCKING) {
+        finished(request, evcoll_run(rank->context[0], &request->call, &wanted->choice));
+        return;
+    }
+    evcoll_operation_start(request->operation);
+    evcoll_advance(rank->context[wanted->context], &(evcoll_idle_t){0});
+    if (wanted->mode == EVCOLL_PERSISTENT) {
+        await(rank, request);
+    }
+}
+
+static void open_request(rank_t *rank, int index)
+{
+    const model_call_t *wanted = &job.call[index];
+    request_t *request = &rank->request[index];
+    const size_t room = model_extent(wanted, job.ranks) + 1;
+    *request = (request_t){rank, index, malloc(room), malloc(room), .running = false};
+    require(request->input != NULL && request->output != NULL, "no memory");
+    request->call = model_make_call(wanted, rank->number, request->input, request->output);
+    if (model_reduces(wanted)) {
+        request->call.combine = combine;
+        request->call.operand = (void *) wanted;
+    }
+    if (wanted->mode != EVCOLL_BLOCKING && request_for(rank, index) == request) {
+        request->operation = evcoll_operation_create(rank->context[wanted->context], &request->call,
+                                                     &wanted->choice, finished, request);
+        require(request->operation != NULL, "no memory");
+        require(wanted->context == 0 || evcoll_operation_prepare(request->operation) == EVCOLL_OK,
+                "a persistent request is refused");
+    }
+}
+
+static void *run_rank(void *argument)
+{
+    rank_t *rank = argument;
+    for (int index = 0; index < job.calls; index++) {
+        open_request(rank, index);
+    }
+    for (int turn = 0; turn < ROUNDS * job.calls; turn++) {
+        issue(rank, turn % job.calls);
+    }
+    for (request_t *request = rank->request; request < rank->request + job.calls; request++) {
+        await(rank, request);
+        evcoll_operation_free(request->operation);
+        free(request->input);
+        free(request->output);
+    }
+    for (int context = 0; context < MODEL_MOST_CONTEXTS; context++) {
+        evcoll_context_destroy(rank->context[context]);
+    }
+    return NULL;
+}
+
+static void open_context(rank_t *rank, int index)
+{
+    const int node = layout.node_of[rank->number];
+    evcoll_place_t places[MOST_THREADS];
+    for (int i = 0; i < evcoll_layout_node_size(&layout, node); i++) {
+        places[i] = job.places[layout.by_node[layout.first[node] + i]];
+    }
+    const evcoll_context_options_t options = {&rank->transport, &layout, rank->number,
+                                              index * evcoll_context_tags(job.ranks, false),
+                                              index > 0};
+    const evcoll_hierarchy_options_t hierarchy = {.places = job.topology != NULL ? places : NULL};
+    evcoll_context_t *context = rank->context[index] = evcoll_context_create(&options);
+    require(context != NULL && evcoll_hierarchy_join(context, &hierarchy), "no memory");
+    void **region = &regions[node][index];
+    if (*region == NULL) {
+        const size_t bytes = evcoll_round_up(
+            evcoll_hierarchy_region_bytes(context, &conditions.geometry) + 1, REGION_ALIGNMENT);
+        *region = aligned_alloc(REGION_ALIGNMENT, bytes);
+        require(*region != NULL, "no memory");
+        memset(*region, 0, bytes);
+    }
+    require(evcoll_hierarchy_attach(context, *region, &conditions.geometry), "no memory");
+}
+
+static void draw(const model_menu_t *menu)
+{
+    static const evcoll_wait_policy_t policies[] = {EVCOLL_WAIT_AUTO, EVCOLL_WAIT_YIELD,
+                                                    EVCOLL_WAIT_SLEEP};
+    model_random_t random = {model_hash(seed)};
+    model_draw_job(&job, menu, &random);
+    model_draw_conditions(&conditions, &job, &random);
+    conditions = (model_conditions_t){.sharing = MODEL_ATTACHED, .geometry = conditions.geometry};
+    waiter.policy = policies[seed % (sizeof policies / sizeof *policies)];
+    waiter.progress = no_other_traffic;
+}
+
+static void run_job(void)
+{
+    pthread_t threads[MOST_THREADS];
+    require(evcoll_layout_init(&layout, job.hosts, job.ranks), "no memory");
+    for (int number = 0; number < job.ranks; number++) {
+        ranks[number] = (rank_t){.transport = {send_message, receive_message, test, NULL, copy,
+                                               copy_from, now, go_idle, wake},
+                                 .number = number,
+                                 .random = {seed + (uint64_t) number},
+                                 .mailbox.lock = PTHREAD_MUTEX_INITIALIZER};
+        for (int context = 0; context < MODEL_MOST_CONTEXTS; context++) {
+            open_context(&ranks[number], context);
+        }
+    }
+    for (int number = 0; number < job.ranks; number++) {
+        require(pthread_create(&threads[number], NULL, run_rank, &ranks[number]) == 0, "no thread");
+    }
+    for (int number = 0; number < job.ranks; number++) {
+        pthread_join(threads[number], NULL);
+    }
+    for (int node = 0; node < layout.nodes; node++) {
+        for (int context = 0; context < MODEL_MOST_CONTEXTS; context++) {
+            free(regions[node][context]);
+            regions[node][context] = NULL;
+        }
+    }
+    evcoll_layout_destroy(&layout);
+}
+
+int main(int argc, char **argv)
+{
+    const uint64_t usual_jobs = model_long_mode() ? LONG_JOBS : QUICK_JOBS;
+    const uint64_t jobs = argc > 1 ? strtoull(argv[1], NULL, 10) : usual_jobs;
+    const uint64_t first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
+    if (jobs == 0 || argc > 3) {
+        fputs("usage: threads [JOBS [FIRST-SEED]]\n", stderr);
+        return 2;
+    }
+    model_menu_t menu = model_menu("evhan:");
+    menu.most_ranks = MOST_THREADS;
+    menu.most_calls = MOST_CALLS;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (seed = first; seed - first < jobs; seed++) {
+        /* A sanitizer's report or a hang then follows the seed that caused it. */
+        printf("seed %" PRIu64 "\n", seed);
+        alarm(WATCHDOG_SECONDS);
+        draw(&menu);
+        run_job();
+    }
+    printf("%" PRIu64 " jobs of %d algorithms without a fault\n", jobs, menu.count);
+    return EXIT_SUCCESS;
+}
