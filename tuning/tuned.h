@@ -15,6 +15,14 @@ static inline bool evcoll_is_tuned(const evcoll_choice_t *choice)
     return choice->algorithm != NULL && choice->algorithm->component == EVCOLL_COMPONENTS;
 }
 
+/* A choice in coll_tuned's numbers. All zero, which leaves it to decide, for any other choice. */
+typedef struct {
+    int algorithm;
+    int fanout;
+    int segment_size; /* the largest in the range becomes 0: never cut the message */
+} evcoll_tuned_setting_t;
+evcoll_tuned_setting_t evcoll_tuned_setting(const evcoll_choice_t *choice);
+
 /* As evcoll_choice_label and evcoll_parse_choice, but "tuned:pipeline:segment_size=32K" too. */
 evcoll_label_t evcoll_any_choice_label(const evcoll_choice_t *choice);
 bool evcoll_parse_any_choice(const char *text, evcoll_collective_t collective,

@@ -1,0 +1,282 @@
+/* Watches which of its own algorithms Open MPI runs, and checks what they compute.
+ *
+ *   tuned_witness write any|commutative FILE   writes rules that use every algorithm; prints flags
+ *   tuned_witness obey any|commutative         under mpirun with those flags, on 7 ranks
+ *   tuned_witness force commutative            under mpirun: forces each algorithm in turn
+ *
+ * coll_tuned calls the algorithms through the dynamic linker, so this program can stand between. */
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/decision/select.h"
+#include "tuning/tuned.h"
+
+enum {
+    RANKS = 7,
+    STEP = 16 << 10, /* algorithm n serves n steps of bytes, up to the next */
+    MOST_WORDS = 10 * STEP / 4 * RANKS
+};
+
+static const char *seen;
+static uintptr_t seen_arguments[2];
+
+/* All arguments are integers or pointers, ten at most. `FIRST` is where the parameters start. */
+typedef uintptr_t word_t;
+#define WORDS                                                                                      \
+    word_t a, word_t b, word_t c, word_t d, word_t e, word_t f, word_t g, word_t h, word_t i,      \
+        word_t j
+#define WATCH(COLLECTIVE, FUNCTION, NAME, FIRST)                                                   \
+    __attribute__((visibility("default"))) int ompi_coll_base_##COLLECTIVE##_intra_##FUNCTION(     \
+        WORDS);                                                                                    \
+    int ompi_coll_base_##COLLECTIVE##_intra_##FUNCTION(WORDS)                                      \
+    {                                                                                              \
+        const word_t words[] = {a, b, c, d, e, f, g, h, i, j};                                     \
+        if (seen == NULL) {                                                                        \
+            seen = (NAME);                                                                         \
+            memcpy(seen_arguments, &words[FIRST], sizeof seen_arguments);                          \
+        }                                                                                          \
+        int (*real)(WORDS) = (int (*)(WORDS)) dlsym(RTLD_NEXT, __func__);                          \
+        return real(a, b, c, d, e, f, g, h, i, j);                                                 \
+    }
+
+WATCH(bcast, basic_linear, "basic_linear", 0)
+WATCH(bcast, chain, "chain", 6)
+WATCH(bcast, pipeline, "pipeline", 6)
+WATCH(bcast, split_bintree, "split_binary_tree", 6)
+WATCH(bcast, bintree, "binary_tree", 6)
+WATCH(bcast, binomial, "binomial", 6)
+WATCH(bcast, knomial, "knomial", 6)
+WATCH(bcast, scatter_allgather, "scatter_allgather", 0)
+WATCH(bcast, scatter_allgather_ring, "scatter_allgather_ring", 0)
+WATCH(reduce, basic_linear, "linear", 0)
+WATCH(reduce, chain, "chain", 8)
+WATCH(reduce, pipeline, "pipeline", 8)
+WATCH(reduce, binary, "binary", 8)
+WATCH(reduce, binomial, "binomial", 8)
+WATCH(reduce, in_order_binary, "in-order_binary", 8)
+WATCH(reduce, redscat_gather, "rabenseifner", 0)
+WATCH(allreduce, basic_linear, "basic_linear", 0)
+WATCH(allreduce, nonoverlapping, "nonoverlapping", 0)
+WATCH(allreduce, recursivedoubling, "recursive_doubling", 0)
+WATCH(allreduce, ring, "ring", 0)
+WATCH(allreduce, ring_segmented, "segmented_ring", 7)
+WATCH(allreduce, redscat_allgather, "rabenseifner", 0)
+WATCH(alltoall, basic_linear, "linear", 0)
+WATCH(alltoall, pairwise, "pairwise", 0)
+WATCH(alltoall, bruck, "modified_bruck", 0)
+WATCH(alltoall, linear_sync, "linear_sync", 0)
+WATCH(alltoall, two_procs, "two_proc", 0)
+WATCH(barrier, basic_linear, "linear", 0)
+WATCH(barrier, doublering, "double_ring", 0)
+WATCH(barrier, recursivedoubling, "recursive_doubling", 0)
+WATCH(barrier, bruck, "bruck", 0)
+WATCH(barrier, two_procs, "two_proc", 0)
+WATCH(barrier, tree, "tree", 0)
+
+static bool commutative;
+static evcoll_error_t error;
+
+static void require(bool holds, const char *what)
+{
+    if (!holds) {
+        fprintf(stderr, "tuned_witness: %s\n", what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static evcoll_choice_t unusual_choice(const evcoll_algorithm_t *algorithm)
+{
+    evcoll_choice_t choice = evcoll_usual_choice(algorithm);
+    choice.parameter[EVCOLL_SEGMENT_SIZE] = algorithm->range[EVCOLL_SEGMENT_SIZE].least;
+    choice.parameter[EVCOLL_RADIX] = algorithm->range[EVCOLL_RADIX].least;
+    return choice;
+}
+
+/* Its rules take no care to be legal: that is up to the writer. */
+static evcoll_table_t *make_table(void)
+{
+    evcoll_table_t *table = evcoll_table_create("test", &error);
+    require(table != NULL, error.text);
+    const evcoll_algorithm_t *algorithm;
+    for (size_t i = 0; (algorithm = evcoll_tuned_algorithm_at(i)) != NULL; i++) {
+        evcoll_rule_t rule = evcoll_open_rule(algorithm->collective);
+        rule.choice = unusual_choice(algorithm);
+        const size_t number = (size_t) evcoll_tuned_setting(&rule.choice).algorithm;
+        if (algorithm->collective != EVCOLL_BARRIER) {
+            rule.match[EVCOLL_KEY_BYTES] =
+                (evcoll_interval_t){number * STEP, (number + 1) * STEP - 1};
+        } else if (algorithm->most_ranks == 0) {
+            const size_t ranks = number < 5 ? number + 2 : RANKS;
+            rule.match[EVCOLL_KEY_RANKS] = (evcoll_interval_t){ranks, ranks};
+        }
+        require(evcoll_table_append(table, &rule, &error), error.text);
+    }
+    return table;
+}
+
+/* Words are maps x -> high * x + low modulo 2^16, whose composition does not commute. */
+static uint32_t join(uint32_t left, uint32_t right)
+{
+    if (commutative) {
+        return left + right;
+    }
+    return (left >> 16) * (right >> 16) << 16 | (((left >> 16) * right + left) & 0xffff);
+}
+
+static void join_all(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void) type;
+    for (int i = 0; i < *count; i++) {
+        ((uint32_t *) inout)[i] = join(((uint32_t *) in)[i], ((uint32_t *) inout)[i]);
+    }
+}
+
+static uint32_t word_of(int rank, int index)
+{
+    return (uint32_t) (2 * rank + 3) << 16 | ((uint32_t) (index + 7 * rank * rank) & 0xffff);
+}
+
+static void call(MPI_Comm communicator, const evcoll_shape_t *shape)
+{
+    static uint32_t in[MOST_WORDS];
+    static uint32_t out[MOST_WORDS];
+    const bool alltoall = shape->collective == EVCOLL_ALLTOALL;
+    const int count = (int) (shape->bytes / sizeof *in);
+    const int words = alltoall ? count * shape->ranks : count;
+    const int root = 1;
+    int rank;
+    MPI_Op op;
+    MPI_Comm_rank(communicator, &rank);
+    MPI_Op_create(join_all, commutative, &op);
+    for (int i = 0; i < words; i++) {
+        in[i] = out[i] = word_of(rank, i);
+    }
+    seen = NULL;
+    switch (shape->collective) {
+    case EVCOLL_BCAST:
+        MPI_Bcast(out, count, MPI_UINT32_T, root, communicator);
+        break;
+    case EVCOLL_REDUCE:
+        MPI_Reduce(in, out, count, MPI_UINT32_T, op, root, communicator);
+        break;
+    case EVCOLL_ALLREDUCE:
+        MPI_Allreduce(in, out, count, MPI_UINT32_T, op, communicator);
+        break;
+    case EVCOLL_ALLTOALL:
+        MPI_Alltoall(in, count, MPI_UINT32_T, out, count, MPI_UINT32_T, communicator);
+        break;
+    default:
+        MPI_Barrier(communicator);
+    }
+    MPI_Op_free(&op);
+    for (int i = 0; i < words && (shape->collective != EVCOLL_REDUCE || rank == root); i++) {
+        uint32_t expected = word_of(0, i);
+        for (int other = 1; other < shape->ranks; other++) {
+            expected = join(expected, word_of(other, i));
+        }
+        if (alltoall) {
+            expected = word_of(i / count, rank * count + i % count);
+        } else if (shape->collective == EVCOLL_BCAST) {
+            expected = word_of(root, i);
+        }
+        require(out[i] == expected, "wrong result");
+    }
+}
+
+static void expect(MPI_Comm communicator, const evcoll_shape_t *shape,
+                   const evcoll_choice_t *choice)
+{
+    call(communicator, shape);
+    if (choice->algorithm == NULL) {
+        return;
+    }
+    evcoll_fail(&error, "%s of %zu bytes on %d ranks ran %s (%u, %u) instead of %s",
+                evcoll_collective_name(shape->collective), shape->bytes, shape->ranks,
+                seen != NULL ? seen : "none", (unsigned) seen_arguments[0],
+                (unsigned) seen_arguments[1], evcoll_any_choice_label(choice).text);
+    require(seen != NULL && strcmp(seen, choice->algorithm->name) == 0, error.text);
+    const size_t wanted[] = {choice->parameter[EVCOLL_SEGMENT_SIZE],
+                             choice->parameter[EVCOLL_RADIX]};
+    for (int i = 0; i < 2; i++) {
+        require(wanted[i] == 0 || wanted[i] == (uint32_t) seen_arguments[i], error.text);
+    }
+}
+
+static evcoll_shape_t shape_of(evcoll_collective_t collective, size_t bytes, int ranks)
+{
+    return (evcoll_shape_t){collective,
+                            commutative ? EVCOLL_FIXED_ORDER : EVCOLL_RANK_ORDER,
+                            collective == EVCOLL_BARRIER ? 0 : bytes,
+                            ranks,
+                            1,
+                            ranks};
+}
+
+static MPI_Comm first_ranks(int ranks)
+{
+    int rank;
+    MPI_Comm communicator;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_split(MPI_COMM_WORLD, rank < ranks ? 0 : MPI_UNDEFINED, rank, &communicator);
+    return communicator;
+}
+
+/* Calls on either side of each rule's first size. */
+static void obey(const evcoll_table_t *table, int ranks)
+{
+    const evcoll_policy_t policy = {.tables[EVCOLL_FROM_TABLE] = table, .components = ~0U};
+    MPI_Comm communicator = first_ranks(ranks);
+    if (communicator == MPI_COMM_NULL) {
+        return;
+    }
+    for (size_t i = 0; i < 2 * table->count; i++) {
+        const evcoll_rule_t *rule = &table->rules[i / 2];
+        const size_t bytes = rule->match[EVCOLL_KEY_BYTES].least - i % 2 * sizeof(uint32_t);
+        const evcoll_shape_t shape = shape_of(rule->collective, bytes, ranks);
+        const evcoll_decision_t decision = evcoll_decide(&policy, &shape, EVCOLL_BLOCKING);
+        expect(communicator, &shape, &decision.choice);
+    }
+    MPI_Comm_free(&communicator);
+}
+
+static void force(const evcoll_choice_t *choice)
+{
+    const evcoll_collective_t collective = choice->algorithm->collective;
+    const int ranks = choice->algorithm->most_ranks != 0 ? 2 : RANKS;
+    require(evcoll_tuned_force(collective, choice, &error), error.text);
+    MPI_Comm communicator = first_ranks(ranks);
+    require(evcoll_tuned_force(collective, &(evcoll_choice_t){0}, &error), error.text);
+    if (communicator != MPI_COMM_NULL) {
+        const evcoll_shape_t shape = shape_of(collective, STEP, ranks);
+        expect(communicator, &shape, choice);
+        MPI_Comm_free(&communicator);
+    }
+}
+
+int main(int count, char **words)
+{
+    require(count >= 3, "see the head of the source for the arguments");
+    commutative = strcmp(words[2], "commutative") == 0;
+    evcoll_table_t *table = make_table();
+    if (strcmp(words[1], "write") == 0) {
+        const evcoll_tuned_options_t options = {RANKS, commutative};
+        require(evcoll_tuned_write(table, &options, words[3], &error), error.text);
+        char *flags = evcoll_tuned_flags(words[3]);
+        puts(flags);
+        free(flags);
+    } else {
+        MPI_Init(NULL, NULL);
+        for (int ranks = 2; strcmp(words[1], "obey") == 0 && ranks <= RANKS; ranks++) {
+            obey(table, ranks);
+        }
+        for (size_t i = 0; strcmp(words[1], "force") == 0 && i < table->count; i++) {
+            force(&table->rules[i].choice);
+        }
+        MPI_Finalize();
+    }
+    evcoll_table_free(table);
+    return EXIT_SUCCESS;
+}
