@@ -82,6 +82,13 @@ double evcoll_cluster_rate(const evcoll_cluster_t *cluster)
     return cluster->rate > 0 ? cluster->rate : gigabit;
 }
 
+/* One 64 KiB offloaded packet with its headers, or enough for the half millisecond that a busy
+ * machine's timer may be late. */
+double evcoll_cluster_burst(double rate)
+{
+    return fmin(fmax(72 * 1024, rate * 0.0005), 16 << 20);
+}
+
 int evcoll_cluster_ranks(const evcoll_cluster_t *cluster)
 {
     int ranks = 0;

@@ -25,6 +25,8 @@ bool evcoll_parse_rate(const char *text, double *rate, evcoll_error_t *error);
 
 /* Of each link, each way, in bytes a second; INFINITY if the links are not shaped. */
 double evcoll_cluster_rate(const evcoll_cluster_t *cluster);
+/* How many bytes a link that has been idle lets through at once, ahead of its rate. */
+double evcoll_cluster_burst(double rate);
 int evcoll_cluster_ranks(const evcoll_cluster_t *cluster);
 
 /* Like execvp, but builds the hosts first. Any mpirun that `command` starts uses them, all their

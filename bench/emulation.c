@@ -121,11 +121,9 @@ static void shape(const char *device, double rate)
 {
     if (isinf(rate))
         return;
-    /* The bucket holds one 64 KiB offloaded packet with its headers, and enough for the half
-     * millisecond that a busy machine's timer may be late. The queue is too long to drop any. */
-    const double burst = fmin(fmax(72 * 1024, rate * 0.0005), 16 << 20);
+    /* The queue is too long to drop a packet. */
     configure("tc", "qdisc add dev %s root tbf rate %.0fbit burst %.0f limit 32m\n", device,
-              rate * 8, burst);
+              rate * 8, evcoll_cluster_burst(rate));
 }
 
 /* As large as the machine's, so that a job that fits there fits here. */

@@ -40,47 +40,46 @@ static const char *after(const char *word, const char *prefix)
     return strncmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
 }
 
-/* The path in "mca_base_component_path = PATH", or NULL. */
-static const char *assigned_path(const char *text)
+/* The value in "NAME = VALUE" if NAME is one of `names`, or NULL. */
+static const char *assigned_value(const char *text, const char *const *names)
 {
     text += strspn(text, " \t");
     const size_t length = strcspn(text, " \t=");
     const char *sign = text + length + strspn(text + length, " \t");
-    if (!is_among(text, length, spellings) || *sign != '=')
+    if (!is_among(text, length, names) || *sign != '=')
         return NULL;
     return sign + 1 + strspn(sign + 1, " \t");
 }
 
 /* As in Open MPI, the file's last word on it counts. The caller frees the result. */
-static char *path_in_file(const char *name)
+static char *value_in_file(const char *path, const char *const *names)
 {
-    FILE *file = fopen(name, "r");
+    FILE *file = fopen(path, "r");
     if (!file)
         return NULL;
-    char *path = NULL;
+    char *last = NULL;
     char *line = NULL;
     size_t room = 0;
     while (getline(&line, &room, file) > 0) {
-        const char *value = assigned_path(line);
+        const char *value = assigned_value(line, names);
         if (!value)
             continue;
         size_t length = strlen(value);
         while (length > 0 && strchr(" \t\r\n", value[length - 1]))
             length--;
-        free(path);
-        path = strndup(value, length);
+        free(last);
+        last = strndup(value, length);
     }
     free(line);
     fclose(file);
-    return path;
+    return last;
 }
 
-/* What ranks would use if their launcher's options said nothing. The caller frees it. */
-static char *standing_path(void)
+static char *standing_value(const char *const *names)
 {
     char text[2 * PATH_MAX];
-    for (const char *const *spelling = spellings; *spelling; spelling++) {
-        snprintf(text, sizeof text, MCA_PREFIX "%s", *spelling);
+    for (const char *const *name = names; *name; name++) {
+        snprintf(text, sizeof text, MCA_PREFIX "%s", *name);
         const char *value = getenv(text);
         if (value && *value)
             return strdup(value);
@@ -93,11 +92,18 @@ static char *standing_path(void)
         snprintf(text, sizeof text, "%s/.openmpi/mca-params.conf,%s/openmpi-mca-params.conf",
                  home ? home : "", EVCOLL_OMPI_SYSCONFDIR);
     for (char *rest = text; rest;) {
-        char *path = path_in_file(strsep(&rest, ","));
-        if (path)
-            return path;
+        char *value = value_in_file(strsep(&rest, ","), names);
+        if (value)
+            return value;
     }
-    return strdup("SYSTEM_DEFAULT:USER_DEFAULT");
+    return NULL;
+}
+
+char *evcoll_standing_setting(const char *name)
+{
+    char with_project[128];
+    snprintf(with_project, sizeof with_project, "ompi_%s", name);
+    return standing_value((const char *[]){with_project, name, NULL});
 }
 
 /* Sets the variable to `path`, with `folder` first or not at all. First, because Open MPI gives up
@@ -127,7 +133,7 @@ static const char *path_in_word(char *const *command, char *const *word)
         return *word;
     /* mpirun -x NAME=PATH, and env NAME=PATH */
     const char *name = after(*word, MCA_PREFIX);
-    return name ? assigned_path(name) : NULL;
+    return name ? assigned_value(name, spellings) : NULL;
 }
 
 /* Keeps `*word` up to `tail`, and puts `text` there. */
@@ -173,15 +179,16 @@ bool evcoll_set_component_path(char **command, bool plugins, evcoll_error_t *err
 {
     evcoll_path_t folder;
     if (!evcoll_find_plugins(&folder, error))
-        return false;
+        return !plugins; /* then there is nothing to take out */
     if (strchr(folder.text, ':'))
         return evcoll_fail(error,
                            "Open MPI cannot load plugins from %s, because of the colon; move "
                            "evcoll to a path without one",
                            folder.text);
 
-    char *standing = standing_path();
-    bool done = standing && export_path(standing, folder.text, plugins);
+    char *standing = standing_value(spellings);
+    bool done =
+        export_path(standing ? standing : "SYSTEM_DEFAULT:USER_DEFAULT", folder.text, plugins);
     free(standing);
     for (char **word = command; word && *word && done; word++) {
         const char *path = path_in_word(command, word);

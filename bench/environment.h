@@ -15,6 +15,10 @@ bool evcoll_find_plugins(evcoll_path_t *folder, evcoll_error_t *error);
 /* `name` is that of a program in libexec/: "evcoll-bench". */
 bool evcoll_find_helper(const char *name, evcoll_path_t *path, evcoll_error_t *error);
 
+/* The MCA parameter `name` as ranks would see it if their launcher's options said nothing: from the
+ * environment, or else the parameter files. NULL if it is not set; the caller frees it. */
+char *evcoll_standing_setting(const char *name);
+
 /* The variable that carries the component path. Every mpirun forwards it to every host. */
 #define EVCOLL_COMPONENT_PATH "OMPI_MCA_opal_mca_base_component_path"
 /* The variables that limit what srun forwards; ends with NULL. */
