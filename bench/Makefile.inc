@@ -1,11 +1,16 @@
 # Timing.
 
 libtools_a_SOURCES += \
+    bench/duration.c bench/duration.h \
     bench/floor.c bench/floor.h \
-    bench/request.h \
-    bench/results.h \
-    bench/skew.c bench/skew.h \
+    bench/measure.c bench/measure.h \
+    bench/osu.c bench/osu.h bench/osu_files.c bench/osu_files.h \
+    bench/request.c bench/request.h \
+    bench/results.c bench/results.h bench/results_json.c \
+    bench/simulate.c bench/simulate.h \
+    bench/skew.c bench/skew.h bench/skew_text.c \
     bench/statistics.c bench/statistics.h \
+    bench/timer/protocol.c bench/timer/protocol.h \
     bench/trial.c bench/trial.h
 
 # For programs on public MPI that time collectives; link it before $(TOOLS_LIBS).
@@ -18,4 +23,12 @@ libtiming_a_SOURCES = \
     bench/timing/lane.c bench/timing/lane.h \
     bench/timing/load.c bench/timing/load.h \
     bench/timing/payload.c bench/timing/payload.h \
-    bench/timing/sample.c bench/timing/sample.h
+    bench/timing/sample.c bench/timing/sample.h \
+    bench/timing/variables.c bench/timing/variables.h
+
+pkglibexec_PROGRAMS += libexec/evcoll-timer
+libexec_evcoll_timer_SOURCES = bench/timer/contest.c bench/timer/contest.h bench/timer/main.c
+libexec_evcoll_timer_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
+libexec_evcoll_timer_LDADD = libtiming.a $(TOOLS_LIBS) $(MPI_LIBS)
+
+libcli_a_SOURCES += cli/bench.c cli/bench.h cli/bench_options.c cli/bench_order.c cli/bench_table.c

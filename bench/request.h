@@ -23,4 +23,10 @@ typedef struct {
     size_t count;
 } evcoll_bench_request_t;
 
+/* Whether the contender takes part in trials of that collective: a choice may not exist for all. */
+bool evcoll_competes(const evcoll_bench_request_t *request, int contender,
+                     evcoll_collective_t collective);
+/* Whether any contender needs the plugins. */
+bool evcoll_needs_plugins(const evcoll_bench_request_t *request);
+
 #endif

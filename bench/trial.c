@@ -4,6 +4,25 @@
 /* From about here one call between nodes is long against the scatter of a common start. */
 static const size_t SPAN_FROM = (size_t) 64 * 1024;
 
+const char *evcoll_metric_name(evcoll_metric_t metric)
+{
+    static const char *const names[EVCOLL_METRICS] = {"loop", "span", "in-call", "after-last",
+                                                      "transfer"};
+    return names[metric];
+}
+
+const char *evcoll_data_name(evcoll_data_t data)
+{
+    static const char *const names[EVCOLL_DATA_KINDS] = {"float", "int"};
+    return names[data];
+}
+
+const char *evcoll_overlap_name(evcoll_overlap_t overlap)
+{
+    static const char *const names[EVCOLL_OVERLAPS] = {"none", "pause", "busy"};
+    return names[overlap];
+}
+
 evcoll_metric_t evcoll_usual_metric(const evcoll_trial_t *trial, int nodes)
 {
     if (trial->transfer > 0) {

@@ -46,6 +46,10 @@ typedef struct {
     size_t transfer; /* bytes of the message that EVCOLL_TRANSFER times */
 } evcoll_trial_t;
 
+const char *evcoll_metric_name(evcoll_metric_t metric);    /* "in-call" */
+const char *evcoll_data_name(evcoll_data_t data);          /* "float" */
+const char *evcoll_overlap_name(evcoll_overlap_t overlap); /* "pause" */
+
 /* The metric that suits the trial's other fields on so many nodes. */
 evcoll_metric_t evcoll_usual_metric(const evcoll_trial_t *trial, int nodes);
 

@@ -1,0 +1,21 @@
+/* One task of the timing program: its contenders take turns until the budget is spent. */
+#ifndef EVCOLL_BENCH_TIMER_CONTEST_H
+#define EVCOLL_BENCH_TIMER_CONTEST_H
+
+#include "bench/timer/protocol.h"
+#include "bench/timing/harness.h"
+
+typedef struct {
+    evcoll_harness_t harness;
+    evcoll_timer_setup_t setup;
+    MPI_Comm *stock; /* [setup.threads] */
+    /* [setup.threads]. All of evcoll's contenders take turns on these: communicators of their own
+     * would compete for the node's shared-memory budget. */
+    MPI_Comm *evcoll;
+} evcoll_arena_t;
+
+/* Collective. Rank 0 answers with the result. False on every rank after wrong data. */
+bool evcoll_run_contest(evcoll_arena_t *arena, size_t index, const evcoll_timer_task_t *task,
+                        evcoll_error_t *error);
+
+#endif
