@@ -3,6 +3,11 @@ libtools_a_SOURCES += tuning/html.c tuning/html.h tuning/plot.c tuning/plot.h \
     tuning/tuned.c tuning/tuned.h tuning/tuned_rules.c
 # tuning/tuned_force.c needs MPI, so programs that use it list it themselves.
 
+# For the documentation's figures.
+noinst_PROGRAMS += tuning/evcoll-plot
+tuning_evcoll_plot_SOURCES = tuning/plot_main.c
+tuning_evcoll_plot_LDADD = $(TOOLS_LIBS)
+
 UNIT_TESTS += tests/unit/test_export
 
 CLI_TESTS += tests/cli/tuned_rules.sh

@@ -1,0 +1,101 @@
+/* Estimates what a simulation will take, so that a hopeless one is refused instead of begun.
+ * The constants are fits to run times on one core of an AMD EPYC; most are right within threefold.
+ */
+#include "bench/simulator/model.h"
+
+#include <limits.h>
+#include <math.h>
+
+enum {
+    MOST_SECONDS = 300,
+    /* SMPI's selector takes Bruck's alltoall below this block size, from 16 ranks on... */
+    BRUCK_BYTES = 512,
+    /* ...and the pairwise one from this size, on 64 to 1023 ranks. Otherwise it may well post all
+     * its messages at once. */
+    PAIRWISE_BYTES = 256 << 10,
+    SLOT_BYTES = 32 << 10
+};
+
+/* Seconds. */
+static const double PER_RUN = 3e-3;
+static const double PER_RANK = 60e-6;
+static const double PER_MESSAGE = 12e-6;
+static const double PER_SLOT = 2e-6;
+static const double PER_BLOCK = 0.1e-6; /* that Bruck's algorithm moves */
+static const double PER_BYTE = 1e-9;    /* likewise; SMPI really copies them */
+/* When all messages are posted at once, each is also matched against a list of one per rank. */
+static const double PER_MATCH = 2e-6;
+
+static double stock_seconds(const evcoll_shape_t *shape)
+{
+    const double ranks = shape->ranks;
+    const double rounds = ceil(log2(ranks));
+    if (shape->collective != EVCOLL_ALLTOALL) {
+        return 2 * ranks * rounds * PER_MESSAGE;
+    }
+    if (shape->bytes < BRUCK_BYTES) {
+        return ranks * ranks * rounds * (PER_BLOCK + (double) shape->bytes * PER_BYTE);
+    }
+    const bool pairwise = shape->bytes >= PAIRWISE_BYTES && ranks >= 64 && ranks < 1024;
+    return ranks * ranks * (PER_MESSAGE + (pairwise ? 0 : ranks * PER_MATCH));
+}
+
+static double count_message(const evcoll_machine_t *self, evcoll_link_t link, double bytes)
+{
+    (void) self, (void) bytes;
+    return link == EVCOLL_LINK_SHARED ? 0 : 1;
+}
+
+static double messages(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    const bool flat = choice->algorithm->component == EVCOLL_ADAPT;
+    const double senders =
+        fmin(fmax(1, (double) choice->parameter[EVCOLL_SENDERS]), shape->ranks_per_node);
+    const double members = flat ? shape->ranks : shape->nodes * senders;
+    if (shape->collective == EVCOLL_BCAST || shape->collective == EVCOLL_REDUCE) {
+        return members * (double) evcoll_segment_count(choice, shape);
+    }
+    /* In the others all members are equally busy. On a machine where a message takes a second and
+     * nothing else takes any time, the algorithm's cost is what each of them sends. */
+    const evcoll_machine_t counter = {.latency = count_message, .gap = count_message};
+    const double each = choice->algorithm->cost(choice, shape, &counter);
+    return each * (shape->collective == EVCOLL_ALLTOALL ? shape->ranks : members);
+}
+
+static double engine_seconds(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    double slots = 0;
+    if (choice->algorithm->component == EVCOLL_HAN && shape->ranks_per_node > 1) {
+        const double blocks = shape->collective == EVCOLL_ALLTOALL ? shape->ranks : 1;
+        slots = shape->ranks * blocks * (double) shape->bytes / SLOT_BYTES;
+    }
+    return messages(choice, shape) * PER_MESSAGE + slots * PER_SLOT;
+}
+
+double evcoll_simulation_cost(const evcoll_simulated_case_t *simulated)
+{
+    const evcoll_shape_t *shape = &simulated->shape;
+    return PER_RUN + shape->ranks * PER_RANK +
+           (simulated->choice.algorithm != NULL ? engine_seconds(&simulated->choice, shape)
+                                                : stock_seconds(shape));
+}
+
+bool evcoll_simulation_fits(const evcoll_simulated_case_t *simulated, evcoll_error_t *refusal)
+{
+    const evcoll_shape_t *shape = &simulated->shape;
+    const evcoll_label_t name = evcoll_algorithm_label(simulated->choice.algorithm);
+    const double blocks = shape->collective == EVCOLL_ALLTOALL ? shape->ranks : 1;
+    if (simulated->choice.algorithm == NULL && blocks * (double) shape->bytes > INT_MAX) {
+        return evcoll_fail(refusal, "SMPI cannot simulate stock with buffers of 2 GiB or more");
+    }
+    const double seconds = evcoll_simulation_cost(simulated);
+    if (seconds > MOST_SECONDS) {
+        return evcoll_fail(
+            refusal,
+            "%s would take about %.0f s to simulate for %s of %s on %d ranks, and the "
+            "limit is %d s; use fewer ranks or another size",
+            name.text, seconds, evcoll_collective_name(shape->collective),
+            evcoll_size_label(shape->bytes).text, shape->ranks, MOST_SECONDS);
+    }
+    return true;
+}
