@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# evcoll run and evcoll env: ranks find the plugins, and the user's settings survive.
+. "$EVCOLL_SOURCE/tests/lib.sh"
+
+variable=OMPI_MCA_opal_mca_base_component_path
+plugins=$EVCOLL_BUILD/plugins
+defaults=SYSTEM_DEFAULT:USER_DEFAULT
+unset "$variable" OMPI_MCA_mca_base_component_path SLURM_EXPORT_ENV SRUN_EXPORT_ENV
+export HOME=$scratch
+path() { "$@" printenv "$variable"; }
+
+expect_status 42 evcoll run sh -c 'exit 42'
+expect_equal "$(evcoll run printf '[%s]' 'a b' '' --help)" '[a b][][--help]'
+expect_equal "$(echo input | evcoll run cat)" input
+expect_status 127 evcoll run no-such-launcher
+expect_match err "cannot run 'no-such-launcher'"
+
+expect_equal "$(path evcoll run)" "$plugins:$defaults"
+expect_equal "$(path evcoll run evcoll run)" "$plugins:$defaults"
+expect_equal "$(path env OMPI_MCA_mca_base_component_path='/a b:/c' evcoll run)" "$plugins:/a b:/c"
+expect_equal "$(path env "$variable=/mine" evcoll run)" "$plugins:/mine"
+
+mkdir .openmpi
+printf '%s\n' '# mca_base_component_path = /no' "mca_base_component_path = $defaults:/my own " \
+    >.openmpi/mca-params.conf
+expect_equal "$(path evcoll run)" "$plugins:$defaults:/my own"
+rm -r .openmpi
+
+# What a real rank sees, whichever way the launcher's own options name a path.
+for options in "--mca mca_base_component_path " "--mca opal_mca_base_component_path " "-x $variable="; do
+    # shellcheck disable=SC2086 # two words, or three
+    expect_equal "$(path on_host 1 $options$defaults:/mine)" "$plugins:$defaults:/mine"
+done
+expect_equal "$(OMPI_MCA_coll_tuned_priority=31 on_host 1 printenv OMPI_MCA_coll_tuned_priority)" 31
+
+# srun forwards the whole environment unless told not to.
+printf '#!/bin/sh\necho "$*"\n' >srun
+chmod +x srun
+expect_equal "$(evcoll run ./srun --export=NONE ./program)" "--export=$variable ./program"
+expect_equal "$(evcoll run ./srun ./program --export=mesh.vtk)" "./program --export=mesh.vtk"
+expect_equal "$(SLURM_EXPORT_ENV=NONE evcoll run printenv SLURM_EXPORT_ENV)" "$variable"
+expect_equal "$(SLURM_EXPORT_ENV=A,B evcoll run printenv SLURM_EXPORT_ENV)" "A,B,$variable"
+expect_equal "$(SLURM_EXPORT_ENV=ALL evcoll run printenv SLURM_EXPORT_ENV)" ALL
+
+# A path that a shell would misread survives evcoll env, also when that is evaluated twice.
+# shellcheck disable=SC2016
+odd='/it'\''s a $(touch evaluated) "path"'
+(
+    export OMPI_MCA_mca_base_component_path=$odd
+    eval "$(evcoll env)"
+    eval "$(evcoll env)"
+    expect_equal "${!variable}" "$plugins:$odd"
+)
+[ ! -e evaluated ] || fail "the path was run as a command"

@@ -1,0 +1,129 @@
+/* Children: their lines, their ends, and ours. Shell scripts play the launcher. */
+#include "tests/unit/unit.h"
+
+#include "bench/launch.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#define SHELL(script) .program = (const char *[]){"sh", "-c", script, NULL}, .without_plugins = true
+
+enum {
+    HEARD = 256
+};
+
+static void hear(void *heard, const char *line)
+{
+    snprintf((char *) heard + strlen(heard), HEARD - strlen(heard), "[%s]", line);
+}
+
+static evcoll_job_outcome_t launch(evcoll_job_t job, const char *lines, const char *message)
+{
+    char heard[HEARD] = "";
+    evcoll_error_t error = {""};
+    job.context = heard;
+    const evcoll_job_outcome_t outcome = evcoll_launch(&job, hear, &error);
+    assert_string_equal(heard, lines);
+    assert_contains(error.text, message);
+    return outcome;
+}
+
+static void passes_lines_on(void **state)
+{
+    (void) state;
+    const evcoll_job_t job = {SHELL("cat; printf 'a\\n\\n%s' \"$NAME\""),
+                              .environment = (const char *[]){"NAME=b c", NULL}};
+    assert_int_equal(launch(job, "[a][][b c]", ""), EVCOLL_JOB_SUCCEEDED);
+}
+
+static void puts_the_launcher_first(void **state)
+{
+    (void) state;
+    const evcoll_launcher_t launcher = {.words = (char *[]){"echo", "-np", "2", NULL}};
+    const evcoll_job_t job = {SHELL("x"), .launcher = &launcher};
+    assert_int_equal(launch(job, "[-np 2 sh -c x]", ""), EVCOLL_JOB_SUCCEEDED);
+}
+
+static void says_why_a_job_failed(void **state)
+{
+    (void) state;
+    /* 77 means no namespaces only when there were hosts to emulate. */
+    evcoll_job_t job = {SHELL("echo why >&2; exit 77"), .on_error = hear};
+    assert_int_equal(launch(job, "[why]", "sh failed with status 77"), EVCOLL_JOB_FAILED);
+    job = (evcoll_job_t){SHELL("kill -KILL $$")};
+    assert_int_equal(launch(job, "", "signal"), EVCOLL_JOB_FAILED);
+    job.program = (const char *[]){"no-such-launcher", NULL};
+    assert_int_equal(launch(job, "", "cannot run 'no-such-launcher'"), EVCOLL_JOB_FAILED);
+}
+
+static void ends_a_job_that_takes_too_long(void **state)
+{
+    (void) state;
+    evcoll_job_t job = {SHELL("exec sleep 600"), .timeout = 0.05};
+    assert_int_equal(launch(job, "", "0.05 s"), EVCOLL_JOB_TIMED_OUT);
+    job = (evcoll_job_t){SHELL("exec sleep 600"), .timeout = 600, .silence = 0.02};
+    assert_int_equal(launch(job, "", "0.02 s"), EVCOLL_JOB_TIMED_OUT);
+}
+
+static void does_not_wait_for_stray_descendants(void **state)
+{
+    (void) state;
+    const evcoll_job_t job = {SHELL("sleep 600 & echo done")};
+    assert_int_equal(launch(job, "[done]", ""), EVCOLL_JOB_SUCCEEDED);
+}
+
+static void survives_an_interrupt(void **state)
+{
+    (void) state;
+    evcoll_error_t error;
+    const evcoll_job_t job = {SHELL("trap 'echo tidied; exit' TERM; echo up; sleep 600 & wait")};
+    evcoll_child_t *child = evcoll_child_start(&job, &error);
+    assert_string_equal(evcoll_child_read(child), "up");
+    raise(SIGINT);
+    assert_string_equal(evcoll_child_read(child), "tidied");
+    assert_int_equal(evcoll_job_exit_status(evcoll_child_finish(child, &error)), 130);
+}
+
+static void holds_a_dialogue(void **state)
+{
+    (void) state;
+    /* More than the pipes hold, both ways. */
+    static char line[1 << 19];
+    memset(line, 'x', sizeof line - 1);
+    evcoll_error_t error;
+    const evcoll_job_t job = {SHELL("cat")};
+    evcoll_child_t *child = evcoll_child_start(&job, &error);
+    for (int round = 0; round < 2; round++) {
+        evcoll_child_write(child, line);
+        evcoll_child_write(child, "\n");
+        assert_string_equal(evcoll_child_read(child), line);
+    }
+    assert_int_equal(evcoll_child_finish(child, &error), EVCOLL_JOB_SUCCEEDED);
+}
+
+static void survives_writing_to_a_closed_input(void **state)
+{
+    (void) state;
+    evcoll_error_t error;
+    const evcoll_job_t job = {SHELL("exec <&-; echo closed")};
+    evcoll_child_t *child = evcoll_child_start(&job, &error);
+    assert_string_equal(evcoll_child_read(child), "closed");
+    evcoll_child_write(child, "unheard\n");
+    assert_int_equal(evcoll_child_finish(child, &error), EVCOLL_JOB_SUCCEEDED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(passes_lines_on),
+        cmocka_unit_test(puts_the_launcher_first),
+        cmocka_unit_test(says_why_a_job_failed),
+        cmocka_unit_test(ends_a_job_that_takes_too_long),
+        cmocka_unit_test(does_not_wait_for_stray_descendants),
+        cmocka_unit_test(survives_an_interrupt),
+        cmocka_unit_test(holds_a_dialogue),
+        cmocka_unit_test(survives_writing_to_a_closed_input),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
