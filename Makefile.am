@@ -41,7 +41,7 @@ noinst_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = LICENSE autogen.sh .clang-format .clang-tidy
+EXTRA_DIST =
 
 # The plugins, and the library that they share. Open MPI keeps pointers into that library after it
 # has closed the plugins, hence nodelete.
@@ -82,6 +82,7 @@ include bench/simulator/Makefile.inc
 include tuning/Makefile.inc
 include tuning/export.inc
 include cli/Makefile.inc
+include packaging/Makefile.inc
 include tests/Makefile.inc
 include tests/model/Makefile.inc
 include tests/mpi/Makefile.inc

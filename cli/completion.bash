@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # The build puts two functions before this text, generated from the option tables:
 #   _evcoll_words COMMAND           its options; without a command, the commands
 #   _evcoll_values COMMAND OPTION   its choices, FILE or DIR; fails if it takes no value

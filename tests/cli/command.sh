@@ -19,10 +19,11 @@ for command in "${commands[@]}"; do
     expect_match out "^Usage: evcoll $command"
     expect_match out "^  .*evcoll $command"
     expect_no_match out $'\033'
-    page=$EVCOLL_BUILD/cli/evcoll-$command.1
-    for option in $(sed -n '/^Options:/,/^Examples:/s/^ \{2,6\}\(-., \)\?\(--[a-z-]*\).*/\2/p' out | xargs); do
-        expect_match "$page" "${option//-/\\\\-}"
-    done
+    sed -n '/^Options:/,/^Examples:/s/^ \{2,6\}\(-., \)\?\(--[a-z-]*\).*/\2/p' out >options
+    expect_match options --help
+    while read -r option; do
+        expect_match "$EVCOLL_BUILD/cli/evcoll-$command.1" "${option//-/\\\\-}"
+    done <options
 done
 
 # mistake MESSAGE ARGUMENT...
@@ -62,7 +63,7 @@ completes() {
     # shellcheck disable=SC2034 # read by _evcoll
     local COMP_WORDS=(evcoll "${@:2}") COMP_CWORD=$(($# - 1)) COMPREPLY
     _evcoll || true
-    expect_equal "$(printf '%s\n' "${COMPREPLY[@]}" | sort -u | xargs)" "$1"
+    expect_equal "$(printf '%s\n' "${COMPREPLY[@]}" | sort -u)" "$1"
 }
 completes run ru
 completes env help en

@@ -46,7 +46,7 @@ for signal in TERM KILL; do
         kill -s "$signal" $!
         timeout 20 cat || fail "processes outlived SIG$signal"
     } <alive
-    wait $! && fail "no failure after SIG$signal"
+    wait $! 2>/dev/null && fail "no failure after SIG$signal"
 done
 
 # Where namespaces are refused there is a reason, and the status that skips a test.

@@ -1,0 +1,32 @@
+# What is installed and distributed besides the programs.
+
+nobase_dist_doc_DATA = LICENSE \
+    $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,*.md docs/*.* docs/*/*.*)))
+
+EXTRA_DIST += autogen.sh quickstart build-aux/install-packages packaging/modulefile.in \
+    .clang-format .clang-tidy .shellcheckrc \
+    .ci/run .ci/lint .ci/layers .ci/debian-root .ci/debian13 .ci/package \
+    debian/changelog debian/control debian/copyright debian/rules debian/source/format
+
+# Written at installation, when the folders are final. `module load evcoll` finds evcoll/VERSION.
+modulefiledir = $(datadir)/modulefiles
+modulefile = $(DESTDIR)$(modulefiledir)/evcoll/$(VERSION)
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(modulefiledir)/evcoll"
+	sed -e 's|@''bindir@|$(bindir)|' -e 's|@''plugindir@|$(plugindir)|' \
+	    -e 's|@''VERSION@|$(VERSION)|' -e 's|@''OMPI_VERSION@|$(OMPI_VERSION)|' \
+	    $(srcdir)/packaging/modulefile.in >"$(modulefile)"
+	chmod 644 "$(modulefile)"
+uninstall-local:
+	rm -f "$(modulefile)"
+
+# Automake leaves folders behind; these are evcoll's own.
+uninstall-hook:
+	@for folder in "$(plugindir)" "$(pkglibexecdir)" "$(modulefiledir)/evcoll" "$(docdir)"; do \
+	    case $$folder in \
+	    */evcoll) find "$(DESTDIR)$$folder" -depth -type d -empty -delete 2>/dev/null || : ;; \
+	    esac; \
+	done
+
+CLI_TESTS += tests/cli/install.sh
+EXTRA_DIST += tests/cli/install.sh
