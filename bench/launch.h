@@ -15,6 +15,9 @@ typedef struct {
     int ranks;                /* without `words`: this many, sharing cores if need be */
 } evcoll_launcher_t;
 
+/* Whether the user gave a launcher. */
+bool evcoll_launcher_has_words(const evcoll_launcher_t *launcher);
+
 /* `line` has no newline, and lasts until the function returns. */
 typedef void evcoll_line_fn(void *context, const char *line);
 

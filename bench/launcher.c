@@ -54,14 +54,14 @@ static size_t count_words(const char *const *words)
     return count;
 }
 
-static bool has_words(const evcoll_launcher_t *launcher)
+bool evcoll_launcher_has_words(const evcoll_launcher_t *launcher)
 {
     return launcher && launcher->words && launcher->words[0];
 }
 
 const char *evcoll_job_name(const evcoll_job_t *job)
 {
-    if (has_words(job->launcher))
+    if (evcoll_launcher_has_words(job->launcher))
         return basename(job->launcher->words[0]);
     return basename(job->launcher ? EVCOLL_MPIRUN : job->program[0]);
 }
@@ -70,7 +70,7 @@ void evcoll_exec_job(const evcoll_job_t *job, evcoll_error_t *error)
 {
     const char *fallback[DEFAULT_LAUNCHER_WORDS] = {NULL};
     const char *const *launcher = fallback;
-    if (has_words(job->launcher))
+    if (evcoll_launcher_has_words(job->launcher))
         launcher = (const char *const *) job->launcher->words;
     else if (job->launcher)
         default_launcher(job->launcher, fallback);
