@@ -164,7 +164,7 @@ static bool widen_srun_exports(char **command)
             free(wider);
         }
     }
-    if (!command || strcmp(basename(command[0]), "srun") != 0)
+    if (!command || !command[0] || strcmp(basename(command[0]), "srun") != 0)
         return done;
     for (char **word = command + 1; *word && done; word++) {
         const char *list = strcmp(word[-1], "--export") == 0 ? *word : after(*word, "--export=");

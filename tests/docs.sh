@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # Runs the documentation's commands.
 #
 # A page's ```sh blocks run in order, in one shell, in an empty folder that holds ./program. A comment
