@@ -3,6 +3,7 @@
 libcore_a_SOURCES += \
     core/decision/builtin.h \
     core/decision/file.c core/decision/file.h \
+    core/decision/forcing.c core/decision/forcing.h \
     core/decision/interval.h \
     core/decision/names.c core/decision/names.h \
     core/decision/reach.c core/decision/reach.h \
@@ -25,3 +26,6 @@ builtin_json.c: $(top_srcdir)/core/decision/builtin.json
 	    echo 'const unsigned char evcoll_builtin_json[] = {' && \
 	    od -An -v -tu1 $(top_srcdir)/core/decision/builtin.json | sed 's/[0-9][0-9]*/&,/g' && \
 	    echo '0};'; } >$@.tmp && mv $@.tmp $@
+
+UNIT_TESTS += tests/unit/test_file tests/unit/test_kernels
+EXTRA_DIST += tests/unit/unit.h

@@ -173,7 +173,7 @@ static bool no_such_parameter(const evcoll_algorithm_t *algorithm, const char *n
     return evcoll_fail_after(error, "%s", listed ? "" : " none");
 }
 
-static evcoll_label_t value_label(evcoll_parameter_t parameter, size_t value)
+evcoll_label_t evcoll_parameter_label(evcoll_parameter_t parameter, size_t value)
 {
     return evcoll_interval_label((evcoll_interval_t){value, value}, parameters[parameter].is_size);
 }
@@ -185,11 +185,12 @@ bool evcoll_set_parameter(evcoll_choice_t *choice, evcoll_parameter_t parameter,
         return no_such_parameter(choice->algorithm, parameters[parameter].name, error);
     const evcoll_range_t *range = &choice->algorithm->range[parameter];
     if (value < range->least || value > range->most)
-        return evcoll_fail(
-            error, "%s of %s must be from %s to %s, not %s", parameters[parameter].name,
-            evcoll_algorithm_label(choice->algorithm).text,
-            value_label(parameter, range->least).text, value_label(parameter, range->most).text,
-            value_label(parameter, value).text);
+        return evcoll_fail(error, "%s of %s must be from %s to %s, not %s",
+                           parameters[parameter].name,
+                           evcoll_algorithm_label(choice->algorithm).text,
+                           evcoll_parameter_label(parameter, range->least).text,
+                           evcoll_parameter_label(parameter, range->most).text,
+                           evcoll_parameter_label(parameter, value).text);
     choice->parameter[parameter] = value;
     return true;
 }
@@ -281,7 +282,7 @@ evcoll_label_t evcoll_choice_label(const evcoll_choice_t *choice)
         if (takes(choice->algorithm, parameter))
             (void) snprintf(label.text + used, sizeof label.text - used, ":%s=%.24s",
                             parameters[parameter].name,
-                            value_label(parameter, choice->parameter[parameter]).text);
+                            evcoll_parameter_label(parameter, choice->parameter[parameter]).text);
     }
     return label;
 }

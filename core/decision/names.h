@@ -54,6 +54,7 @@ typedef struct {
 /* Exact, in the forms that the readers above accept. */
 evcoll_label_t evcoll_size_label(size_t size);
 evcoll_label_t evcoll_interval_label(evcoll_interval_t interval, bool sizes);
+evcoll_label_t evcoll_parameter_label(evcoll_parameter_t parameter, size_t value);
 evcoll_label_t evcoll_algorithm_label(const evcoll_algorithm_t *algorithm); /* NULL is "stock" */
 evcoll_label_t evcoll_choice_label(const evcoll_choice_t *choice);
 

@@ -6,26 +6,43 @@ static bool contains(evcoll_interval_t interval, size_t value)
     return interval.least <= value && value <= interval.most;
 }
 
-/* The sizes at which the rule matches calls that are otherwise like this one; false if none. */
-static bool matching_sizes(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
-                           evcoll_mode_t mode, evcoll_interval_t *sizes)
+/* Leaves out the conditions on sizes. */
+static const char *communicator_mismatch(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
+                                         evcoll_mode_t mode)
 {
-    if (rule->collective != shape->collective || !(rule->modes & 1U << mode) ||
-        !(rule->orders & 1U << shape->order) ||
-        !contains(rule->match[EVCOLL_KEY_RANKS], (size_t) shape->ranks) ||
-        !contains(rule->match[EVCOLL_KEY_NODES], (size_t) shape->nodes) ||
-        !contains(rule->match[EVCOLL_KEY_RANKS_PER_NODE], (size_t) shape->ranks_per_node))
-        return false;
-    const evcoll_interval_t ranks = {(size_t) shape->ranks, (size_t) shape->ranks};
-    *sizes = evcoll_overlap(rule->match[EVCOLL_KEY_BYTES],
-                            evcoll_quotients(rule->match[EVCOLL_KEY_TOTAL_BYTES], ranks));
-    return sizes->least <= sizes->most;
+    if (rule->collective != shape->collective)
+        return "collective";
+    const int counts[EVCOLL_KEYS] = {
+        [EVCOLL_KEY_RANKS] = shape->ranks,
+        [EVCOLL_KEY_NODES] = shape->nodes,
+        [EVCOLL_KEY_RANKS_PER_NODE] = shape->ranks_per_node,
+    };
+    for (evcoll_key_t key = EVCOLL_KEY_RANKS; key <= EVCOLL_KEY_RANKS_PER_NODE; key++) {
+        if (!contains(rule->match[key], (size_t) counts[key]))
+            return evcoll_key_name(key);
+    }
+    if (!(rule->modes & 1U << mode))
+        return "mode";
+    return rule->orders & 1U << shape->order ? NULL : "order";
 }
 
-bool evcoll_rule_matches(const evcoll_rule_t *rule, const evcoll_shape_t *shape, evcoll_mode_t mode)
+/* The condition on total_bytes, as one on bytes. */
+static evcoll_interval_t shares(const evcoll_rule_t *rule, const evcoll_shape_t *shape)
 {
-    evcoll_interval_t sizes;
-    return matching_sizes(rule, shape, mode, &sizes) && contains(sizes, shape->bytes);
+    const evcoll_interval_t ranks = {(size_t) shape->ranks, (size_t) shape->ranks};
+    return evcoll_quotients(rule->match[EVCOLL_KEY_TOTAL_BYTES], ranks);
+}
+
+const char *evcoll_rule_mismatch(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
+                                 evcoll_mode_t mode)
+{
+    const char *mismatch = communicator_mismatch(rule, shape, mode);
+    if (mismatch)
+        return mismatch;
+    if (!contains(rule->match[EVCOLL_KEY_BYTES], shape->bytes))
+        return evcoll_key_name(EVCOLL_KEY_BYTES);
+    return contains(shares(rule, shape), shape->bytes) ? NULL
+                                                       : evcoll_key_name(EVCOLL_KEY_TOTAL_BYTES);
 }
 
 static bool in_use(const evcoll_policy_t *policy, const evcoll_algorithm_t *algorithm)
@@ -42,16 +59,21 @@ const char *evcoll_rule_objection(const evcoll_rule_t *rule, const evcoll_policy
     return algorithm ? evcoll_algorithm_objection(algorithm, shape) : NULL;
 }
 
-/* Whether `bytes` is among a rule's sizes. Shrinks `alike` to sizes that get the same answer. */
-static bool narrow(evcoll_interval_t *alike, evcoll_interval_t sizes, size_t bytes)
+/* Whether the call's size is among the rule's. Shrinks `alike` to sizes with the same answer. */
+static bool match_size(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
+                       evcoll_interval_t *alike)
 {
+    const evcoll_interval_t sizes =
+        evcoll_overlap(rule->match[EVCOLL_KEY_BYTES], shares(rule, shape));
+    if (sizes.least > sizes.most)
+        return false;
     evcoll_interval_t side = sizes;
-    if (bytes < sizes.least)
+    if (shape->bytes < sizes.least)
         side = (evcoll_interval_t){0, sizes.least - 1};
-    else if (bytes > sizes.most)
+    else if (shape->bytes > sizes.most)
         side = (evcoll_interval_t){sizes.most + 1, SIZE_MAX};
     *alike = evcoll_overlap(*alike, side);
-    return contains(sizes, bytes);
+    return contains(sizes, shape->bytes);
 }
 
 evcoll_decision_t evcoll_decide(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
@@ -64,9 +86,8 @@ evcoll_decision_t evcoll_decide(const evcoll_policy_t *policy, const evcoll_shap
             const evcoll_rule_t *rule = &table->rules[i];
             if (decision.source == EVCOLL_FROM_BUILTIN && !in_use(policy, rule->choice.algorithm))
                 continue;
-            evcoll_interval_t sizes;
-            if (!matching_sizes(rule, shape, mode, &sizes) ||
-                !narrow(&decision.bytes, sizes, shape->bytes))
+            if (communicator_mismatch(rule, shape, mode) ||
+                !match_size(rule, shape, &decision.bytes))
                 continue;
             const char *objection = evcoll_rule_objection(rule, policy, shape);
             if (!objection) {

@@ -34,10 +34,10 @@ typedef struct {
 evcoll_decision_t evcoll_decide(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
                                 evcoll_mode_t mode);
 
-/* The two questions that evcoll_decide asks of each rule. The objection is NULL, or a phrase that
- * lives forever. */
-bool evcoll_rule_matches(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
-                         evcoll_mode_t mode);
+/* The two questions that evcoll_decide asks of each rule: which of its conditions the call fails
+ * ("bytes"), and why its choice may not serve. Each gives NULL, or text that lives forever. */
+const char *evcoll_rule_mismatch(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
+                                 evcoll_mode_t mode);
 const char *evcoll_rule_objection(const evcoll_rule_t *rule, const evcoll_policy_t *policy,
                                   const evcoll_shape_t *shape);
 
