@@ -25,40 +25,80 @@ void evcoll_variables_close(void)
     MPI_T_finalize();
 }
 
-void evcoll_read_text_variable(const char *name, MPI_Comm comm, char *text, size_t size)
+/* Its value, with zeros after it, for the caller to free; NULL if there is no such variable. */
+static void *read_variable(const char *name, MPI_Comm comm)
 {
-    text[0] = '\0';
     int index = 0;
     MPI_T_pvar_session session;
     if (MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_GENERIC, &index) != MPI_SUCCESS ||
         MPI_T_pvar_session_create(&session) != MPI_SUCCESS) {
-        return;
+        return NULL;
     }
     MPI_T_pvar_handle handle;
-    int length = 0;
-    if (MPI_T_pvar_handle_alloc(session, index, &comm, &handle, &length) == MPI_SUCCESS) {
-        char *value = evcoll_job_allocate((size_t) length + 1, 1);
+    int count = 0;
+    void *value = NULL;
+    if (MPI_T_pvar_handle_alloc(session, index, &comm, &handle, &count) == MPI_SUCCESS) {
+        value = evcoll_job_allocate((size_t) count + 1, sizeof(unsigned long long));
         MPI_T_pvar_read(session, handle, value);
-        (void) snprintf(text, size, "%s", value);
-        free(value);
         MPI_T_pvar_handle_free(session, &handle);
     }
     MPI_T_pvar_session_free(&session);
+    return value;
 }
 
-bool evcoll_library_yields(void)
+/* The same for a control variable. */
+static void *read_setting(const char *name)
 {
     int index = 0;
     int count = 0;
     MPI_T_cvar_handle handle;
-    if (MPI_T_cvar_get_index("mpi_yield_when_idle", &index) != MPI_SUCCESS ||
+    if (MPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
         MPI_T_cvar_handle_alloc(index, NULL, &handle, &count) != MPI_SUCCESS) {
-        return false;
+        return NULL;
     }
-    unsigned long long value = 0; /* a bool or an int, by version */
-    MPI_T_cvar_read(handle, &value);
+    /* Open MPI copies the whole of a text, whatever count it gave, so leave room to spare. */
+    void *value = evcoll_job_allocate((size_t) count + 1, sizeof(unsigned long long));
+    MPI_T_cvar_read(handle, value);
     MPI_T_cvar_handle_free(&handle);
-    return value != 0;
+    return value;
+}
+
+static void take_text(char *value, char *text, size_t size)
+{
+    (void) snprintf(text, size, "%s", value ? value : "");
+    free(value);
+}
+
+static unsigned long long take_number(unsigned long long *value)
+{
+    const unsigned long long number = value ? *value : 0;
+    free(value);
+    return number;
+}
+
+void evcoll_read_text_variable(const char *name, MPI_Comm comm, char *text, size_t size)
+{
+    take_text(read_variable(name, comm), text, size);
+}
+
+unsigned long long evcoll_read_number_variable(const char *name, MPI_Comm comm)
+{
+    return take_number(read_variable(name, comm));
+}
+
+void evcoll_read_text_setting(const char *name, char *text, size_t size)
+{
+    take_text(read_setting(name), text, size);
+}
+
+bool evcoll_read_flag_setting(const char *name)
+{
+    return take_number(read_setting(name)) != 0; /* a bool or an int, by version */
+}
+
+bool evcoll_library_yields(void)
+{
+    return evcoll_read_flag_setting("mpi_yield_when_idle");
 }
 
 bool evcoll_plugins_serve(MPI_Comm comm, evcoll_error_t *why_not)

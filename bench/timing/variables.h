@@ -13,6 +13,11 @@ void evcoll_variables_close(void);
 
 /* Local. A performance variable that holds text; empty if there is no such variable. */
 void evcoll_read_text_variable(const char *name, MPI_Comm comm, char *text, size_t size);
+/* Local. One that holds a number; zero if there is none. */
+unsigned long long evcoll_read_number_variable(const char *name, MPI_Comm comm);
+/* Local. The value in force of an MCA parameter; empty or false if there is none. */
+void evcoll_read_text_setting(const char *name, char *text, size_t size);
+bool evcoll_read_flag_setting(const char *name);
 /* Local. Whether Open MPI gives up the core when it is idle. */
 bool evcoll_library_yields(void);
 /* Local. Whether evcoll gets the communicator's calls with the user's settings in force. */
