@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
     core/decision/builtin.h \
     core/decision/file.c core/decision/file.h \
     core/decision/forcing.c core/decision/forcing.h \
+    core/decision/hash.h \
     core/decision/interval.h \
     core/decision/names.c core/decision/names.h \
     core/decision/reach.c core/decision/reach.h \

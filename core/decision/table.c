@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/decision/hash.h"
+
 static const char *const key_names[EVCOLL_KEYS] = {
     [EVCOLL_KEY_BYTES] = "bytes",
     [EVCOLL_KEY_RANKS] = "ranks",
@@ -78,31 +80,20 @@ void evcoll_table_free(evcoll_table_t *table)
     free(table);
 }
 
-/* FNV-1a, over a number's bytes from the lowest. */
-static const uint64_t fnv_basis = 0xcbf29ce484222325;
-static const uint64_t fnv_prime = 0x100000001b3;
-
-static uint64_t mix(uint64_t hash, uint64_t number)
-{
-    for (size_t i = 0; i < sizeof number; i++, number >>= 8)
-        hash = (hash ^ (number & 0xff)) * fnv_prime;
-    return hash;
-}
-
 static uint64_t mix_rule(uint64_t hash, const evcoll_rule_t *rule)
 {
-    hash = mix(mix(mix(hash, rule->collective), rule->modes), rule->orders);
-    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++)
-        hash = mix(mix(hash, rule->match[key].least), rule->match[key].most);
-    const evcoll_label_t choice = evcoll_choice_label(&rule->choice);
-    for (const char *letter = choice.text; *letter; letter++)
-        hash = (hash ^ (unsigned char) *letter) * fnv_prime;
-    return hash;
+    hash = evcoll_hash_number(hash, rule->collective);
+    hash = evcoll_hash_number(evcoll_hash_number(hash, rule->modes), rule->orders);
+    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++) {
+        hash = evcoll_hash_number(hash, rule->match[key].least);
+        hash = evcoll_hash_number(hash, rule->match[key].most);
+    }
+    return evcoll_hash_text(hash, evcoll_choice_label(&rule->choice).text);
 }
 
 uint64_t evcoll_table_fingerprint(const evcoll_table_t *table)
 {
-    uint64_t hash = fnv_basis;
+    uint64_t hash = EVCOLL_HASH_START;
     /* Order matters only among the rules of one collective. */
     for (evcoll_collective_t collective = 0; collective < EVCOLL_COLLECTIVES; collective++) {
         for (size_t i = 0; table && i < table->count; i++) {

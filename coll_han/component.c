@@ -1,0 +1,4 @@
+/* The evhan plugin: hierarchical algorithms, with shared memory inside a node. */
+#include "core/openmpi/plugin.h"
+
+EVCOLL_DEFINE_COMPONENT(evhan, EVCOLL_HAN);

@@ -1,0 +1,198 @@
+/* Everything in which Open MPI 4.1 and 5.0 differ. */
+#include "core/openmpi/compat.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "ompi/mca/pml/base/base.h"
+#include "opal/mca/hwloc/base/base.h"
+#include "opal/runtime/opal_progress.h"
+
+#if OMPI_MAJOR_VERSION == 4
+#include "ompi/mca/rte/rte.h"
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/mca/btl/base/base.h"
+#include "opal/mca/event/event.h"
+#include "opal/mca/pmix/pmix.h"
+#include "opal/runtime/opal_params.h"
+#else
+#include "opal/mca/accelerator/base/base.h"
+#include "opal/mca/pmix/pmix-internal.h"
+#include "opal/util/event.h"
+#endif
+
+static char modex_key[] = "coll.evcoll";
+
+/* Whether MPI_Init has brought every process's data to this host. If so, a key that is not here
+ * does not exist, and asking further would wait for it. */
+static bool modex_is_collected(void)
+{
+    return opal_pmix_collect_all_data;
+}
+
+#if OMPI_MAJOR_VERSION == 4
+
+uint64_t evcoll_comm_id(const ompi_communicator_t *comm, bool *reused)
+{
+    *reused = true;
+    return comm->c_contextid;
+}
+
+bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_info_value_t *value)
+{
+    opal_info_t *info = comm->super.s_info;
+    if (info == NULL) {
+        return false;
+    }
+    /* MPI_Comm_set_info keeps what it was given under another name. */
+    char given[MPI_MAX_INFO_KEY + sizeof OPAL_INFO_SAVE_PREFIX];
+    snprintf(given, sizeof given, OPAL_INFO_SAVE_PREFIX "%s", key);
+    int found = 0;
+    opal_info_get(info, given, MPI_MAX_INFO_VAL, value->text, &found);
+    if (!found) {
+        opal_info_get(info, key, MPI_MAX_INFO_VAL, value->text, &found);
+    }
+    return found;
+}
+
+static int modex_receive(const opal_process_name_t *name, uint8_t **data, size_t *bytes)
+{
+    int status = OPAL_SUCCESS;
+    if (!modex_is_collected()) {
+        OPAL_MODEX_RECV_STRING(status, modex_key, name, data, bytes);
+        return status;
+    }
+    opal_byte_object_t *object = NULL;
+    OPAL_MODEX_RECV_VALUE_IMMEDIATE(status, modex_key, name, &object, OPAL_BYTE_OBJECT);
+    if (status == OPAL_SUCCESS && object != NULL) {
+        *data = object->bytes;
+        *bytes = (size_t) object->size;
+    }
+    free(object);
+    return status;
+}
+
+uint32_t evcoll_job_size(void)
+{
+    return ompi_rte_initialized ? ompi_process_info.num_procs : 0;
+}
+
+bool evcoll_accelerator_in_use(void)
+{
+    return opal_cuda_support;
+}
+
+/* opal_progress keeps its count to itself, so ask the transports first. */
+int evcoll_open_mpi_progress(void)
+{
+    int events = 0;
+    if (strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "ob1") == 0) {
+        mca_btl_base_selected_module_t *btl = NULL;
+        OPAL_LIST_FOREACH(btl, &mca_btl_base_modules_initialized, mca_btl_base_selected_module_t)
+        {
+            /* Others have sockets, or move their data without the processor. */
+            if (btl->btl_component->btl_progress != NULL &&
+                btl->btl_module->btl_exclusivity == MCA_BTL_EXCLUSIVITY_HIGH) {
+                events += btl->btl_component->btl_progress();
+            }
+        }
+    }
+    opal_progress();
+    return events;
+}
+
+#else
+
+uint64_t evcoll_comm_id(const ompi_communicator_t *comm, bool *reused)
+{
+    const ompi_comm_extended_cid_t id = ompi_comm_get_extended_cid(comm);
+    *reused = id.cid_base == 0;
+    return id.cid_base * UINT32_MAX + id.cid_sub.u64;
+}
+
+bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_info_value_t *value)
+{
+    opal_cstring_t *string = NULL;
+    int found = 0;
+    if (comm->super.s_info != NULL) {
+        opal_info_get(comm->super.s_info, key, &string, &found);
+    }
+    if (!found) {
+        return false;
+    }
+    snprintf(value->text, sizeof value->text, "%s", string->string);
+    OBJ_RELEASE(string);
+    return true;
+}
+
+static int modex_receive(const opal_process_name_t *name, uint8_t **data, size_t *bytes)
+{
+    int status = OPAL_SUCCESS;
+    if (modex_is_collected()) {
+        OPAL_MODEX_RECV_STRING_IMMEDIATE(status, modex_key, name, data, bytes);
+    } else {
+        OPAL_MODEX_RECV_STRING(status, modex_key, name, data, bytes);
+    }
+    return status;
+}
+
+uint32_t evcoll_job_size(void)
+{
+    return PMIx_Initialized() ? opal_process_info.num_procs : 0;
+}
+
+bool evcoll_accelerator_in_use(void)
+{
+    const char *name = opal_accelerator_base_selected_component.base_version.mca_component_name;
+    return name[0] != '\0' && strcmp(name, "null") != 0;
+}
+
+int evcoll_open_mpi_progress(void)
+{
+    return opal_progress();
+}
+
+#endif
+
+bool evcoll_modex_put(const void *data, size_t bytes)
+{
+    int status = OPAL_SUCCESS;
+#if OMPI_MAJOR_VERSION == 4
+    OPAL_MODEX_SEND_STRING(status, OPAL_PMIX_GLOBAL, modex_key, data, (int32_t) bytes);
+#else
+    OPAL_MODEX_SEND_STRING(status, PMIX_GLOBAL, modex_key, data, bytes);
+#endif
+    return status == OPAL_SUCCESS;
+}
+
+bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes)
+{
+    const opal_process_name_t name = {.jobid = OMPI_PROC_MY_NAME->jobid, .vpid = rank};
+    uint8_t *received = NULL;
+    size_t length = 0;
+    const bool found = modex_receive(&name, &received, &length) == OPAL_SUCCESS &&
+                       received != NULL && length == bytes;
+    if (found) {
+        memcpy(data, received, bytes);
+    }
+    free(received);
+    return found;
+}
+
+struct hwloc_topology *evcoll_open_mpi_topology(void)
+{
+#if HWLOC_SYM_TRANSFORM
+    return NULL;
+#else
+    return opal_hwloc_base_get_topology() == OPAL_SUCCESS ? opal_hwloc_topology : NULL;
+#endif
+}
+
+struct event_base *evcoll_open_mpi_events(void)
+{
+#ifdef event_base_loop /* a private copy renames its functions */
+    return NULL;
+#else
+    return opal_sync_event_base;
+#endif
+}

@@ -1,0 +1,82 @@
+/* Open MPI's internal interfaces, with everything in which 4.1 and 5.0 differ. */
+#ifndef EVCOLL_OPENMPI_COMPAT_H
+#define EVCOLL_OPENMPI_COMPAT_H
+
+#include "ompi_config.h"
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/coll/base/base.h"
+#include "ompi/mca/coll/base/coll_base_util.h"
+#include "ompi/mca/coll/coll.h"
+#include "ompi/mca/pml/pml.h"
+#include "ompi/op/op.h"
+#include "ompi/request/request.h"
+#include "opal/util/info_subscriber.h"
+
+/* Open MPI's headers leave its own Autoconf names behind. */
+#undef PACKAGE_BUGREPORT
+#undef PACKAGE_NAME
+#undef PACKAGE_STRING
+#undef PACKAGE_TARNAME
+#undef PACKAGE_URL
+#undef PACKAGE_VERSION
+#include "config.h"
+
+#if OMPI_MAJOR_VERSION == 4
+typedef mca_coll_base_component_2_0_0_t evcoll_mca_component_t;
+typedef char *evcoll_info_text_t;
+#define EVCOLL_MCA_VERSION MCA_COLL_BASE_VERSION_2_0_0
+#define EVCOLL_PROGRESS_COUNTS_CALLBACKS false
+#else
+typedef mca_coll_base_component_2_4_0_t evcoll_mca_component_t;
+typedef const char *evcoll_info_text_t;
+#define EVCOLL_MCA_VERSION MCA_COLL_BASE_VERSION_2_4_0
+#define EVCOLL_PROGRESS_COUNTS_CALLBACKS true
+#endif
+
+/* For the path of a small blocking call, on which a function call is a cost that shows. */
+#define EVCOLL_INLINE static inline __attribute__((always_inline))
+
+/* Whether the communicator's messages may overtake each other, even those with negative tags. */
+static inline bool evcoll_messages_overtake(const ompi_communicator_t *comm)
+{
+    return OMPI_MAJOR_VERSION == 4 && OMPI_COMM_CHECK_ASSERT_ALLOW_OVERTAKE(comm);
+}
+
+/* The same on all its ranks, and different from that of any other communicator that they share at
+ * present. Sets `reused` if a later communicator may get it again. */
+uint64_t evcoll_comm_id(const ompi_communicator_t *comm, bool *reused);
+
+typedef struct {
+    char text[MPI_MAX_INFO_VAL + 1];
+} evcoll_info_value_t;
+
+/* Grows whenever the communicator is given an info key that it did not have. */
+static inline size_t evcoll_info_size(const ompi_communicator_t *comm)
+{
+    return comm->super.s_info != NULL ? comm->super.s_info->super.opal_list_length : 0;
+}
+
+/* What the user last gave for the key, at creation or later; false if nothing. */
+bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_info_value_t *value);
+
+/* The modex: data that a process publishes during MPI_Init, and that any other may then read. */
+bool evcoll_modex_put(const void *data, size_t bytes);
+/* False if that rank of this job published nothing of that size. */
+bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes);
+/* 0 in a tool that loads the plugins without being part of a job. */
+uint32_t evcoll_job_size(void);
+
+bool evcoll_accelerator_in_use(void);
+
+/* One pass of opal_progress. Returns how many events it knows of; those of progress callbacks are
+ * among them if EVCOLL_PROGRESS_COUNTS_CALLBACKS. */
+int evcoll_open_mpi_progress(void);
+
+/* Open MPI's hwloc topology and its libevent base; NULL where it has a private copy of the library,
+ * whose objects the system's cannot read. */
+struct hwloc_topology *evcoll_open_mpi_topology(void);
+struct event_base *evcoll_open_mpi_events(void);
+
+#endif

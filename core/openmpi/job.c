@@ -1,0 +1,322 @@
+/* Publishes this process's record, and draws the job's conclusions from everybody's. */
+#include "core/openmpi/job.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/decision/hash.h"
+#include "core/openmpi/machine.h"
+#include "core/openmpi/notice.h"
+#include "core/openmpi/pml.h"
+#include "core/openmpi/settings.h"
+#include "opal/class/opal_hash_table.h"
+
+#define NOBODY UINT32_MAX
+
+enum {
+    USES_ACCELERATOR = 1 << 0,
+    HAS_ERROR = 1 << 1,
+    WANTS_NO_REPORT = 1 << 2,
+    WANTS_NO_SHARED_MEMORY = 1 << 3
+};
+
+typedef struct {
+    uint64_t build;   /* version, components and priorities: ranks that differ cannot cooperate */
+    uint64_t choices; /* all that a choice depends on */
+    uint64_t host;
+    evcoll_place_t place;
+    uint32_t flags;
+} record_t;
+
+/* The lowest rank of each kind, or NOBODY. Ranks are compared with `first`. */
+typedef struct {
+    uint32_t first; /* that has a record */
+    uint32_t missing;
+    uint32_t other_build;
+    uint32_t other_choices;
+    uint32_t accelerated;
+    uint32_t in_error;
+    uint32_t reporting;
+    uint32_t not_reporting;
+    uint32_t without_shared_memory;
+} survey_t;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic bool known; /* publishes `job` */
+static evcoll_job_t job;
+static evcoll_budget_t budget;
+static record_t own;
+
+bool evcoll_job_publish(void)
+{
+    const evcoll_settings_t *settings = &evcoll_settings;
+    if (own.host == 0) {
+        own.host = evcoll_machine_identity(opal_process_info.nodename);
+        own.place = evcoll_machine_place(evcoll_open_mpi_topology());
+    }
+    own.build = evcoll_hash_text(EVCOLL_HASH_START, PACKAGE_VERSION);
+    own.build = evcoll_hash_number(own.build, opal_local_arch);
+    own.build = evcoll_hash_number(own.build, evcoll_table_fingerprint(settings->builtin));
+    own.build = evcoll_hash_number(own.build, settings->components);
+    for (size_t i = 0; i < EVCOLL_COMPONENTS; i++) {
+        own.build = evcoll_hash_number(own.build, (uint64_t) settings->priority[i]);
+    }
+    own.choices = evcoll_hash_number(EVCOLL_HASH_START, settings->reproducible);
+    own.choices = evcoll_hash_number(own.choices, evcoll_table_fingerprint(settings->forced));
+    own.choices = evcoll_hash_number(own.choices, evcoll_table_fingerprint(settings->table));
+    own.flags = (evcoll_accelerator_in_use() ? USES_ACCELERATOR : 0) |
+                (settings->error.text[0] != '\0' ? HAS_ERROR : 0) |
+                (settings->report ? 0 : WANTS_NO_REPORT) |
+                (settings->shared_memory > 0 ? 0 : WANTS_NO_SHARED_MEMORY);
+    return evcoll_modex_put(&own, sizeof own);
+}
+
+static void note(uint32_t *lowest, uint32_t rank, bool applies)
+{
+    if (applies && *lowest == NOBODY) {
+        *lowest = rank;
+    }
+}
+
+static void note_record(survey_t *survey, uint32_t rank, const record_t *record,
+                        const record_t *first)
+{
+    note(&survey->other_build, rank, record->build != first->build);
+    note(&survey->other_choices, rank, record->choices != first->choices);
+    note(&survey->accelerated, rank, record->flags & USES_ACCELERATOR);
+    note(&survey->in_error, rank, record->flags & HAS_ERROR);
+    note(&survey->reporting, rank, !(record->flags & WANTS_NO_REPORT));
+    note(&survey->not_reporting, rank, record->flags & WANTS_NO_REPORT);
+    note(&survey->without_shared_memory, rank, record->flags & WANTS_NO_SHARED_MEMORY);
+}
+
+static bool place_rank(opal_hash_table_t *nodes, uint32_t rank, const record_t *record)
+{
+    void *node = NULL;
+    if (opal_hash_table_get_value_uint64(nodes, record->host, &node) != OPAL_SUCCESS) {
+        node = (void *) (uintptr_t) job.nodes++; // NOLINT(performance-no-int-to-ptr)
+        if (opal_hash_table_set_value_uint64(nodes, record->host, node) != OPAL_SUCCESS) {
+            return false;
+        }
+    }
+    job.node_of[rank] = (uint16_t) (uintptr_t) node;
+    if (record->host != own.host) {
+        return true;
+    }
+    evcoll_neighbour_t *grown = realloc(job.neighbours, (job.neighbour_count + 1) * sizeof *grown);
+    if (grown == NULL) {
+        return false;
+    }
+    job.neighbours = grown;
+    job.neighbours[job.neighbour_count++] = (evcoll_neighbour_t){rank, record->place};
+    return true;
+}
+
+static bool read_records(survey_t *survey)
+{
+    memset(survey, 0xff, sizeof *survey);
+    opal_hash_table_t nodes;
+    OBJ_CONSTRUCT(&nodes, opal_hash_table_t);
+    job.node_of = calloc(job.ranks, sizeof *job.node_of);
+    bool read = job.node_of != NULL && opal_hash_table_init(&nodes, 32) == OPAL_SUCCESS;
+    record_t first = own;
+    /* One missing record settles everything but who says so. */
+    for (uint32_t rank = 0;
+         read && rank < job.ranks && (survey->missing == NOBODY || survey->first == NOBODY);
+         rank++) {
+        record_t record = own;
+        if (rank != job.rank && !evcoll_modex_get(rank, &record, sizeof record)) {
+            note(&survey->missing, rank, true);
+            continue;
+        }
+        if (survey->first == NOBODY) {
+            survey->first = rank;
+            first = record;
+        }
+        note_record(survey, rank, &record, &first);
+        read = place_rank(&nodes, rank, &record);
+    }
+    OBJ_DESTRUCT(&nodes);
+    return read;
+}
+
+/* Says why, and returns true, if evcoll cannot serve this job at all. */
+static bool must_step_aside(const survey_t *survey, char *why, size_t room)
+{
+    if (survey->missing != NOBODY) {
+        job.aside = "a rank has not loaded the plugins";
+        snprintf(why, room,
+                 "rank %u has not loaded the plugins; install evcoll at the same path on every "
+                 "host, and check with evcoll doctor",
+                 survey->missing);
+    } else if (survey->other_build != NOBODY) {
+        job.aside = "the ranks' plugins differ";
+        snprintf(why, room,
+                 "ranks %u and %u differ in their evcoll version, components or priorities; give "
+                 "all ranks the same",
+                 survey->first, survey->other_build);
+    } else if (survey->accelerated != NOBODY) {
+        job.aside = "Open MPI uses an accelerator";
+        snprintf(why, room,
+                 "Open MPI uses an accelerator on rank %u, and evcoll cannot reach device memory; "
+                 "if all buffers are on the host, turn Open MPI's accelerator support off",
+                 survey->accelerated);
+    } else if (job.nodes > UINT16_MAX + 1) {
+        job.aside = "too many nodes";
+        snprintf(why, room, "the job has more than %d nodes", UINT16_MAX + 1);
+    }
+    return job.aside != NULL;
+}
+
+/* Only the job's first rank speaks, so that the job gets one notice however many fail. */
+static void shared_memory_failed(evcoll_transport_t *transport, int rank, int error)
+{
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    if (job.rank == 0 && !atomic_flag_test_and_set_explicit(&told, memory_order_relaxed)) {
+        evcoll_notice("rank %u cannot have shared memory in %s (%s), so evhan sends messages "
+                      "instead, which is slower; make room, lower coll_evcoll_shared_memory or "
+                      "set coll_evcoll_shared_memory_directory",
+                      evcoll_job_rank(evcoll_pml_comm(transport), rank), budget.directory,
+                      strerror(error));
+    }
+}
+
+static void adopt_settings(const survey_t *survey)
+{
+    const evcoll_settings_t *settings = &evcoll_settings;
+    const bool agreed = survey->other_choices == NOBODY;
+    job.policy.tables[EVCOLL_FROM_FORCED] = agreed ? settings->forced : NULL;
+    job.policy.tables[EVCOLL_FROM_TABLE] = agreed ? settings->table : NULL;
+    job.policy.tables[EVCOLL_FROM_BUILTIN] = settings->builtin;
+    job.reproducible = !agreed || settings->reproducible;
+    if (survey->without_shared_memory == NOBODY) {
+        budget.directory = settings->directory;
+        budget.single_copy = settings->single_copy;
+        budget.limit = settings->shared_memory / job.neighbour_count;
+        budget.failed = shared_memory_failed;
+        job.budget = &budget;
+    }
+}
+
+/* The job gets at most one notice about its settings: the gravest. */
+static void conclude(const survey_t *survey)
+{
+    char why[sizeof job.status.text / 2];
+    char *status = job.status.text;
+    const size_t room = sizeof job.status.text;
+    const bool speaker = job.rank == survey->first;
+
+    job.report = survey->missing == NOBODY && survey->other_build == NOBODY &&
+                 survey->not_reporting == NOBODY;
+    if (must_step_aside(survey, why, sizeof why)) {
+        snprintf(status, room, "inactive: %s", why);
+        if (speaker) {
+            evcoll_notice("%s. Open MPI's own collectives are used.", why);
+        }
+        return;
+    }
+    adopt_settings(survey);
+    snprintf(status, room, "active");
+    if (survey->in_error != NOBODY) {
+        const char *error = evcoll_settings.error.text;
+        if (error[0] != '\0') {
+            snprintf(status, room, "defaults: %.1000s", error);
+        } else {
+            snprintf(status, room, "defaults: rank %u has a bad setting", survey->in_error);
+        }
+        if (job.rank == survey->in_error && survey->other_choices == NOBODY) {
+            evcoll_notice("%s", error);
+        } else if (job.rank == survey->in_error) {
+            evcoll_notice("on rank %u (%s), %s. All ranks use the defaults.", job.rank,
+                          opal_process_info.nodename, error);
+        }
+    } else if (survey->other_choices != NOBODY) {
+        snprintf(why, sizeof why,
+                 "ranks %u and %u differ in their table, forced algorithms or "
+                 "coll_evcoll_reproducible; give all ranks the same",
+                 survey->first, survey->other_choices);
+        snprintf(status, room, "defaults: %s", why);
+        if (speaker) {
+            evcoll_notice("%s. All ranks use the defaults.", why);
+        }
+    } else if (speaker && !job.report && survey->reporting != NOBODY) {
+        evcoll_notice("there will be no report, as rank %u has coll_evcoll_report and rank %u has "
+                      "not; give it to all ranks",
+                      survey->reporting, survey->not_reporting);
+    }
+}
+
+static void clear(void)
+{
+    free(job.node_of);
+    free(job.neighbours);
+    job = (evcoll_job_t){0};
+}
+
+const evcoll_job_t *evcoll_job(void)
+{
+    if (atomic_load_explicit(&known, memory_order_acquire)) {
+        return &job;
+    }
+    pthread_mutex_lock(&lock);
+    bool read = atomic_load_explicit(&known, memory_order_relaxed);
+    if (!read) {
+        survey_t survey;
+        job.ranks = evcoll_job_size();
+        job.rank = OMPI_PROC_MY_NAME->vpid;
+        read = read_records(&survey);
+        if (read) {
+            conclude(&survey);
+        } else {
+            clear();
+        }
+        atomic_store_explicit(&known, read, memory_order_release);
+    }
+    pthread_mutex_unlock(&lock);
+    return read ? &job : NULL;
+}
+
+void evcoll_job_check(void)
+{
+    if (OMPI_PROC_MY_NAME->vpid == 0 || (own.flags & HAS_ERROR)) {
+        (void) evcoll_job();
+    }
+}
+
+void evcoll_job_forget(void)
+{
+    atomic_store_explicit(&known, false, memory_order_relaxed);
+    clear();
+    own = (record_t){0};
+}
+
+static int compare_rank(const void *rank, const void *neighbour)
+{
+    const uint32_t left = *(const uint32_t *) rank;
+    const uint32_t right = ((const evcoll_neighbour_t *) neighbour)->rank;
+    return (left > right) - (left < right);
+}
+
+evcoll_place_t evcoll_job_place(const evcoll_job_t *self, uint32_t rank)
+{
+    const evcoll_neighbour_t *neighbour =
+        bsearch(&rank, self->neighbours, self->neighbour_count, sizeof *neighbour, compare_rank);
+    return neighbour->place;
+}
+
+bool evcoll_spans_jobs(const ompi_communicator_t *comm)
+{
+    ompi_group_t *group = comm->c_local_group;
+    for (int rank = 0; rank < group->grp_proc_count; rank++) {
+        if (ompi_group_get_proc_name(group, rank).jobid != OMPI_PROC_MY_NAME->jobid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint32_t evcoll_job_rank(const ompi_communicator_t *comm, int rank)
+{
+    return ompi_group_get_proc_name(comm->c_local_group, rank).vpid;
+}

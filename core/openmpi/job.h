@@ -1,0 +1,48 @@
+/* What all ranks of the job agree on, without a message.
+ *
+ * During MPI_Init each process publishes a record of its settings and its whereabouts. Whoever
+ * later reads all the records sees the same ones, and so draws the same conclusions. */
+#ifndef EVCOLL_OPENMPI_JOB_H
+#define EVCOLL_OPENMPI_JOB_H
+
+#include "core/decision/select.h"
+#include "core/engine/hierarchy.h"
+#include "core/openmpi/compat.h"
+
+typedef struct {
+    uint32_t rank; /* in the job */
+    evcoll_place_t place;
+} evcoll_neighbour_t;
+
+typedef struct {
+    const char *aside;      /* why every call goes to the module below; NULL if none has to */
+    evcoll_error_t status;  /* as the MPI_T variable gives it */
+    evcoll_policy_t policy; /* with neither components nor info keys: those are a communicator's */
+    bool reproducible;
+    bool report;
+    evcoll_budget_t *budget; /* NULL if shared memory is off */
+    uint32_t ranks;
+    uint32_t rank; /* this process's */
+    uint32_t nodes;
+    uint16_t *node_of;              /* [ranks] */
+    evcoll_neighbour_t *neighbours; /* the ranks on this node, in ascending order */
+    size_t neighbour_count;
+} evcoll_job_t;
+
+/* Publishes evcoll_settings. May be repeated, until Open MPI commits the modex. */
+bool evcoll_job_publish(void);
+/* Reads the records the first time, from any thread. NULL without memory. */
+const evcoll_job_t *evcoll_job(void);
+/* Has the records read now if this rank may have something to tell the user about them. */
+void evcoll_job_check(void);
+void evcoll_job_forget(void);
+
+/* Where a rank of the job on this node is bound. */
+evcoll_place_t evcoll_job_place(const evcoll_job_t *job, uint32_t rank);
+
+/* Whether the communicator has processes of another job, whose records this one has not seen. */
+bool evcoll_spans_jobs(const ompi_communicator_t *comm);
+/* The rank in its job of a rank of the communicator. */
+uint32_t evcoll_job_rank(const ompi_communicator_t *comm, int rank);
+
+#endif

@@ -1,0 +1,16 @@
+/* This host, and where on it this process runs. Sees the system's hwloc, never Open MPI's copy. */
+#ifndef EVCOLL_OPENMPI_MACHINE_H
+#define EVCOLL_OPENMPI_MACHINE_H
+
+#include "core/engine/hierarchy.h"
+
+/* Equal for processes with one host name under one running kernel. */
+uint64_t evcoll_machine_identity(const char *name);
+
+/* These discover the topology themselves if it is NULL. */
+evcoll_place_t evcoll_machine_place(struct hwloc_topology *topology);
+/* Lets the calling thread run on the cores around those that the process is bound to, so that it
+ * can take an idle one and still share their cache. */
+void evcoll_machine_place_helper(struct hwloc_topology *topology);
+
+#endif

@@ -1,0 +1,39 @@
+/* Between a buffer as MPI describes it and contiguous bytes. */
+#ifndef EVCOLL_OPENMPI_PACK_H
+#define EVCOLL_OPENMPI_PACK_H
+
+#include "core/openmpi/compat.h"
+
+typedef struct {
+    void *address; /* may be MPI_BOTTOM, which is NULL */
+    size_t count;
+    ompi_datatype_t *type;
+} evcoll_buffer_t;
+
+static inline ptrdiff_t evcoll_extent(const ompi_datatype_t *type)
+{
+    return type->super.ub - type->super.lb;
+}
+
+static inline bool evcoll_is_contiguous(const ompi_datatype_t *type, size_t count)
+{
+    return (type->super.flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) &&
+           (evcoll_extent(type) == (ptrdiff_t) type->super.size || count == 1);
+}
+
+/* Adds as integers, since the address may be MPI_BOTTOM or lie outside any object. */
+static inline char *evcoll_displace(const void *address, ptrdiff_t bytes)
+{
+    return (char *) ((uintptr_t) address + (uintptr_t) bytes); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Where a contiguous buffer's data begins. */
+static inline void *evcoll_first_byte(const void *address, const ompi_datatype_t *type)
+{
+    return evcoll_displace(address, type->super.true_lb);
+}
+
+void evcoll_pack(void *packed, const evcoll_buffer_t *from);
+void evcoll_unpack(const evcoll_buffer_t *to, const void *packed);
+
+#endif

@@ -1,0 +1,143 @@
+/* Sends and receives bytes through the PML. Its requests are polled: their completion callbacks are
+ * neither atomic nor deferred. */
+#include "core/openmpi/pml.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+#include "core/openmpi/progress.h"
+#include "ompi/errhandler/errcode-internal.h"
+
+enum {
+    STALL_POLLS = 16 /* more than a small call needs when nobody is late */
+};
+
+/* Open MPI's own collectives take their tags from -1 downwards. These run upwards from the bottom
+ * of the PML's range, and a quarter of it keeps them clear. */
+int evcoll_pml_tags(void)
+{
+    return mca_pml.pml_max_tag / 4;
+}
+
+static int pml_tag(int tag)
+{
+    return tag - mca_pml.pml_max_tag;
+}
+
+/* Negative, as transports report failures. */
+static int failure(int error)
+{
+    return -ompi_errcode_get_mpi_code(error);
+}
+
+static int test(evcoll_transport_t *self, void *handle)
+{
+    (void) self;
+    ompi_request_t *request = handle;
+    if (!REQUEST_COMPLETE(request)) {
+        return EVCOLL_PENDING;
+    }
+    opal_atomic_rmb(); /* another thread may have delivered the data */
+    const int error = request->req_status.MPI_ERROR;
+    ompi_request_free(&request);
+    return error == MPI_SUCCESS ? EVCOLL_OK : failure(error);
+}
+
+static int posted(evcoll_transport_t *self, int error, ompi_request_t *request, void **handle)
+{
+    if (error != OMPI_SUCCESS) {
+        return failure(error);
+    }
+    *handle = request;
+    return test(self, request);
+}
+
+static int send_message(evcoll_transport_t *self, const evcoll_message_t *message, void **handle)
+{
+    const mca_pml_base_send_mode_t mode =
+        message->synchronous ? MCA_PML_BASE_SEND_SYNCHRONOUS : MCA_PML_BASE_SEND_STANDARD;
+    ompi_request_t *request = NULL;
+    const int error =
+        MCA_PML_CALL(isend(message->address, message->bytes, MPI_BYTE, message->peer,
+                           pml_tag(message->tag), mode, evcoll_pml_comm(self), &request));
+    return posted(self, error, request, handle);
+}
+
+static int receive_message(evcoll_transport_t *self, const evcoll_message_t *message, void **handle)
+{
+    const int source = message->peer == EVCOLL_ANY_PEER ? MPI_ANY_SOURCE : message->peer;
+    ompi_request_t *request = NULL;
+    const int error = MCA_PML_CALL(irecv(message->address, message->bytes, MPI_BYTE, source,
+                                         pml_tag(message->tag), evcoll_pml_comm(self), &request));
+    return posted(self, error, request, handle);
+}
+
+static void abandon(evcoll_transport_t *self, void *handle)
+{
+    (void) self;
+    ompi_request_t *request = handle;
+    if (!REQUEST_COMPLETE(request)) {
+        ompi_request_cancel(request);
+    }
+    ompi_request_free(&request);
+}
+
+static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+{
+    (void) self;
+    memcpy(to, from, bytes);
+}
+
+static bool copy_from(evcoll_transport_t *self, int process, void *to, const void *from,
+                      size_t bytes)
+{
+    (void) self;
+    /* The kernel stops short of 2 GiB. */
+    for (size_t done = 0; done < bytes;) {
+        const struct iovec local = {(char *) to + done, bytes - done};
+        const struct iovec remote = {(char *) from + done, bytes - done};
+        const ssize_t copied = process_vm_readv(process, &local, 1, &remote, 1, 0);
+        if (copied <= 0) {
+            return false;
+        }
+        done += (size_t) copied;
+    }
+    return true;
+}
+
+static uint64_t now(evcoll_transport_t *self)
+{
+    (void) self;
+    return evcoll_now();
+}
+
+static void wait_a_little(evcoll_transport_t *self, evcoll_idle_t *idle)
+{
+    evcoll_pml_t *pml = (evcoll_pml_t *) self;
+    if (pml->watched && idle->polls >= STALL_POLLS && pml->stalled_at == 0) {
+        pml->stalled_at = evcoll_now();
+    }
+    evcoll_wait(&evcoll_waiter, idle);
+}
+
+static void wake(evcoll_transport_t *self, evcoll_doorbell_t *bell)
+{
+    (void) self;
+    evcoll_wake(bell);
+}
+
+void evcoll_pml_init(evcoll_pml_t *pml, ompi_communicator_t *comm)
+{
+    *pml = (evcoll_pml_t){
+        .transport = {.send = send_message,
+                      .receive = receive_message,
+                      .test = test,
+                      .abandon = abandon,
+                      .copy = copy,
+                      .copy_from = copy_from,
+                      .now = now,
+                      .idle = wait_a_little,
+                      .wake = wake},
+        .comm = comm,
+    };
+}

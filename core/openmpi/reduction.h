@@ -1,0 +1,65 @@
+/* From an MPI operation and datatype to a function that combines packed bytes. */
+#ifndef EVCOLL_OPENMPI_REDUCTION_H
+#define EVCOLL_OPENMPI_REDUCTION_H
+
+#include <stdatomic.h>
+
+#include "core/engine/call.h"
+#include "core/openmpi/compat.h"
+
+typedef struct {
+    evcoll_combine_fn *kernel; /* NULL if there is none, and it takes a combiner */
+    evcoll_order_t order;      /* that results need in order to be reproducible */
+} evcoll_reduction_t;
+
+/* The kernels found so far, by predefined operation and datatype. */
+typedef struct {
+    _Atomic(evcoll_combine_fn *) kernel; /* publishes `order` */
+    _Atomic evcoll_order_t order;
+} evcoll_known_kernel_t;
+extern evcoll_known_kernel_t evcoll_known_kernels[OMPI_OP_BASE_FORTRAN_OP_MAX]
+                                                 [OMPI_DATATYPE_MAX_PREDEFINED];
+
+/* NULL unless both are predefined. */
+static inline evcoll_known_kernel_t *evcoll_known_kernel(const ompi_op_t *op,
+                                                         const ompi_datatype_t *type)
+{
+    const unsigned row = (unsigned) op->o_f_to_c_index;
+    const unsigned column = (unsigned) type->id;
+    const bool predefined = row < OMPI_OP_BASE_FORTRAN_OP_MAX &&
+                            column < OMPI_DATATYPE_MAX_PREDEFINED &&
+                            (type->super.flags & OMPI_DATATYPE_FLAG_PREDEFINED);
+    return predefined ? &evcoll_known_kernels[row][column] : NULL;
+}
+
+evcoll_reduction_t evcoll_classify_reduction(const ompi_op_t *op, const ompi_datatype_t *type);
+
+EVCOLL_INLINE evcoll_reduction_t evcoll_reduction(const ompi_op_t *op, const ompi_datatype_t *type)
+{
+    const evcoll_known_kernel_t *known = evcoll_known_kernel(op, type);
+    evcoll_combine_fn *kernel =
+        known != NULL ? atomic_load_explicit(&known->kernel, memory_order_acquire) : NULL;
+    if (OPAL_UNLIKELY(kernel == NULL)) {
+        return evcoll_classify_reduction(op, type);
+    }
+    return (evcoll_reduction_t){kernel, atomic_load_explicit(&known->order, memory_order_relaxed)};
+}
+
+/* Applies any operation through Open MPI, which wants elements laid out as their datatype says. */
+typedef struct {
+    ompi_op_t *op;
+    ompi_datatype_t *type;
+    size_t batch; /* elements that `left` and `right` have room for */
+    void *left;
+    void *right;
+    void *memory;
+} evcoll_combiner_t;
+
+/* For a call of `count` elements. False without memory. */
+bool evcoll_combiner_init(evcoll_combiner_t *combiner, ompi_op_t *op, ompi_datatype_t *type,
+                          size_t count);
+void evcoll_combiner_destroy(evcoll_combiner_t *combiner);
+/* Its operand is a combiner. */
+evcoll_combine_fn evcoll_combine;
+
+#endif

@@ -1,0 +1,77 @@
+/* The report's rows: what is known about the calls of one kind, from one rank or from many.
+ *
+ * To learn who was late, ranks must compare their times for the same call. Every call gets a
+ * ticket, a number that looks random and is the same on all its ranks, and a row keeps the calls
+ * with the lowest tickets. Ranks so keep the same calls without a message, in bounded memory, and
+ * what remains after merging is a uniform sample. */
+#ifndef EVCOLL_OPENMPI_ROWS_H
+#define EVCOLL_OPENMPI_ROWS_H
+
+#include <stdint.h>
+
+#include "core/decision/select.h"
+
+enum {
+    EVCOLL_SAMPLES = 256
+};
+
+/* Compared and hashed as bytes, so it has no padding, and texts are filled with zeros. */
+typedef struct {
+    evcoll_collective_t collective;
+    evcoll_mode_t mode;
+    size_t size_class; /* the lower end of evcoll_size_range */
+    evcoll_order_t order;
+    evcoll_source_t source;
+    int ranks;
+    int nodes; /* 0 if unknown, as is the next */
+    int ranks_per_node;
+    evcoll_label_t choice;
+    char reason[164]; /* for stock, or for another choice giving way; else empty */
+} evcoll_row_key_t;
+
+/* Times are nanoseconds. */
+typedef struct {
+    uint64_t ticket;
+    int64_t entered;      /* by the last of the ranks */
+    int64_t root_entered; /* for a bcast; otherwise INT64_MIN */
+    uint64_t duration;    /* summed over the ranks, as is the next */
+    uint64_t late;        /* the part of it that was spent waiting for a rank to enter */
+    uint64_t last_rank;   /* in the job */
+} evcoll_sample_t;
+
+/* Holds no pointer, so it travels as bytes. */
+typedef struct {
+    evcoll_row_key_t key;
+    evcoll_interval_t bytes; /* the sizes seen */
+    uint64_t calls;          /* summed over the ranks, as is the next */
+    uint64_t nanoseconds;
+    size_t sample_count;
+    evcoll_sample_t samples[EVCOLL_SAMPLES]; /* by ascending ticket */
+} evcoll_row_t;
+
+/* Sorted by collective, mode and size. Zeroed, it is empty. */
+typedef struct {
+    evcoll_row_t **rows;
+    size_t count;
+    bool incomplete; /* memory ran out */
+} evcoll_rows_t;
+
+const char *evcoll_source_name(evcoll_source_t source); /* "built-in" */
+/* From a power of two up to the next. */
+evcoll_interval_t evcoll_size_range(size_t bytes);
+/* The source is left as "none". `reason` may be NULL. */
+void evcoll_row_key_init(evcoll_row_key_t *key, const evcoll_shape_t *shape, evcoll_mode_t mode,
+                         const evcoll_choice_t *choice, const char *reason);
+
+void evcoll_row_init(evcoll_row_t *row, const evcoll_row_key_t *key);
+/* Keeps the sample if its ticket is low enough. One with the same ticket is another rank's. */
+void evcoll_row_sample(evcoll_row_t *row, const evcoll_sample_t *sample);
+
+/* NULL if there is none. */
+const evcoll_row_t *evcoll_rows_find(const evcoll_rows_t *rows, const evcoll_row_key_t *key);
+void evcoll_rows_merge(evcoll_rows_t *rows, const evcoll_row_t *row);
+/* Sets `late` in one rank's samples, given all ranks' merged ones. */
+void evcoll_rows_find_lateness(evcoll_rows_t *own, const evcoll_rows_t *all);
+void evcoll_rows_clear(evcoll_rows_t *rows);
+
+#endif

@@ -1,0 +1,35 @@
+/* The MCA parameters, as this process was given them. core/openmpi/job.h has what the job uses. */
+#ifndef EVCOLL_OPENMPI_SETTINGS_H
+#define EVCOLL_OPENMPI_SETTINGS_H
+
+#include "core/decision/table.h"
+#include "core/engine/wait.h"
+
+typedef struct {
+    unsigned components; /* one bit for each that is open and has a priority of at least zero */
+    int priority[EVCOLL_COMPONENTS];
+    evcoll_table_t *forced;
+    evcoll_table_t *table; /* NULL without one */
+    evcoll_table_t *builtin;
+    evcoll_wait_policy_t wait;
+    size_t shared_memory;
+    const char *directory;
+    bool single_copy;
+    bool reproducible;
+    bool progress_thread;
+    bool verbose;
+    bool report;
+    const char *report_path; /* NULL for a summary on standard error */
+    evcoll_error_t error;    /* about the first setting that had to be ignored; else empty */
+} evcoll_settings_t;
+
+/* Constant from MPI_Init on. */
+extern evcoll_settings_t evcoll_settings;
+
+/* Registers the component's parameters, and those that both components share. */
+void evcoll_settings_register(evcoll_component_t component);
+/* Adds the component and its parameters to evcoll_settings. False without memory. */
+bool evcoll_settings_load(evcoll_component_t component);
+void evcoll_settings_unload(void);
+
+#endif

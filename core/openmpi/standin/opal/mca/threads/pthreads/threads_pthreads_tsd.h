@@ -1,0 +1,11 @@
+/* Stands in for a header that Open MPI 5.0 does not install: thread-specific data. */
+#ifndef EVCOLL_STANDIN_THREADS_PTHREADS_TSD_H
+#define EVCOLL_STANDIN_THREADS_PTHREADS_TSD_H
+
+#include <pthread.h>
+
+typedef pthread_key_t opal_tsd_key_t;
+
+#define opal_tsd_get(key, value) ((void) (*(value) = pthread_getspecific(key)))
+
+#endif

@@ -1,0 +1,179 @@
+/* Tallies, and the process's totals from those that have been closed. */
+#include "core/openmpi/tally.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "core/decision/hash.h"
+#include "core/engine/wait.h"
+#include "core/openmpi/job.h"
+#include "core/openmpi/settings.h"
+#include "opal/class/opal_hash_table.h"
+
+enum {
+    BRIEF_NANOSECONDS = 3000 /* above this, reading the clock costs under 2% */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the next three */
+static evcoll_tally_t *open_tallies;
+static evcoll_rows_t totals;
+static opal_hash_table_t *generations; /* how many communicators have had an id and members */
+
+static uint64_t next_generation(uint64_t id)
+{
+    void *generation = NULL;
+    pthread_mutex_lock(&lock);
+    if (generations == NULL && (generations = OBJ_NEW(opal_hash_table_t)) != NULL) {
+        opal_hash_table_init(generations, 32);
+    }
+    if (generations != NULL) {
+        opal_hash_table_get_value_uint64(generations, id, &generation);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        opal_hash_table_set_value_uint64(generations, id, (void *) ((uintptr_t) generation + 1));
+    }
+    pthread_mutex_unlock(&lock);
+    return (uintptr_t) generation;
+}
+
+uint64_t evcoll_tally_identity(const ompi_communicator_t *comm)
+{
+    bool reused = false;
+    uint64_t id = evcoll_hash_number(EVCOLL_HASH_START, evcoll_comm_id(comm, &reused));
+    for (int rank = 0; rank < comm->c_local_group->grp_proc_count; rank++) {
+        id = evcoll_hash_number(id, evcoll_job_rank(comm, rank));
+    }
+    return reused ? evcoll_hash_number(id, next_generation(id)) : id;
+}
+
+evcoll_tally_t *evcoll_tally_for(evcoll_tally_t **tallies, const evcoll_row_key_t *key,
+                                 uint64_t identity)
+{
+    evcoll_tally_t *tally = *tallies;
+    while (tally != NULL && memcmp(&tally->row.key, key, sizeof *key) != 0) {
+        tally = tally->sibling;
+    }
+    if (tally != NULL || (tally = malloc(sizeof *tally)) == NULL) {
+        return tally;
+    }
+    memset(tally, 0, offsetof(evcoll_tally_t, row));
+    evcoll_row_init(&tally->row, key);
+    tally->ticket =
+        evcoll_hash_text(evcoll_hash_number(identity, key->size_class), key->choice.text);
+    tally->threshold = UINT64_MAX;
+    tally->sibling = *tallies;
+    *tallies = tally;
+
+    pthread_mutex_lock(&lock);
+    tally->next = open_tallies;
+    tally->link = &open_tallies;
+    if (open_tallies != NULL) {
+        open_tallies->link = &tally->next;
+    }
+    open_tallies = tally;
+    pthread_mutex_unlock(&lock);
+    return tally;
+}
+
+uint64_t evcoll_tally_nanoseconds(const evcoll_tally_t *tally)
+{
+    const evcoll_row_t *row = &tally->row;
+    if (tally->brief_calls == 0 || row->calls <= tally->timed_calls) {
+        return row->nanoseconds;
+    }
+    const double mean = (double) tally->brief_nanoseconds / (double) tally->brief_calls;
+    return row->nanoseconds + (uint64_t) (mean * (double) (row->calls - tally->timed_calls));
+}
+
+/* With the lock held. */
+static void add_to_totals(evcoll_tally_t *tally)
+{
+    evcoll_row_t *row = &tally->row;
+    row->nanoseconds = evcoll_tally_nanoseconds(tally);
+    if (row->calls > 0) {
+        evcoll_rows_merge(&totals, row);
+    }
+    row->calls = 0;
+}
+
+void evcoll_tallies_close(evcoll_tally_t *tallies)
+{
+    for (evcoll_tally_t *tally = tallies, *sibling = NULL; tally != NULL; tally = sibling) {
+        sibling = tally->sibling;
+        pthread_mutex_lock(&lock);
+        add_to_totals(tally);
+        *tally->link = tally->next;
+        if (tally->next != NULL) {
+            tally->next->link = tally->link;
+        }
+        pthread_mutex_unlock(&lock);
+        free(tally);
+    }
+}
+
+void evcoll_tally_time(evcoll_tally_t *tally, uint64_t ticket, uint64_t entered, bool bcast_root)
+{
+    const uint64_t duration = evcoll_now() - entered;
+    evcoll_row_t *row = &tally->row;
+    const evcoll_sample_t *highest = &row->samples[EVCOLL_SAMPLES - 1];
+    if (row->sample_count < EVCOLL_SAMPLES || ticket < highest->ticket) {
+        evcoll_row_sample(row, &(evcoll_sample_t){
+                                   .ticket = ticket,
+                                   .entered = (int64_t) entered,
+                                   .root_entered = bcast_root ? (int64_t) entered : INT64_MIN,
+                                   .duration = duration,
+                                   .last_rank = OMPI_PROC_MY_NAME->vpid,
+                               });
+    }
+    row->nanoseconds += duration;
+    tally->timed_calls++;
+    const bool brief = duration < BRIEF_NANOSECONDS;
+    if (brief) {
+        tally->brief_calls++;
+        tally->brief_nanoseconds += duration;
+    }
+    tally->threshold = brief && row->sample_count == EVCOLL_SAMPLES ? highest->ticket : UINT64_MAX;
+}
+
+void evcoll_tally_stall(evcoll_tally_t *tally, uint64_t stalled)
+{
+    const uint64_t duration = evcoll_now() - stalled;
+    if (duration >= BRIEF_NANOSECONDS) { /* the mean covers shorter ones */
+        tally->row.nanoseconds += duration;
+        tally->threshold = UINT64_MAX;
+    }
+}
+
+void evcoll_tally_unplanned(const evcoll_shape_t *shape, evcoll_mode_t mode, const char *reason)
+{
+    static evcoll_row_t row;
+    if (!evcoll_settings.report) {
+        return;
+    }
+    evcoll_row_key_t key;
+    evcoll_row_key_init(&key, shape, mode, &(evcoll_choice_t){0}, reason);
+    pthread_mutex_lock(&lock);
+    evcoll_row_init(&row, &key);
+    row.bytes = (evcoll_interval_t){shape->bytes, shape->bytes};
+    row.calls = 1;
+    evcoll_rows_merge(&totals, &row);
+    pthread_mutex_unlock(&lock);
+}
+
+void evcoll_tallies_collect(evcoll_rows_t *rows)
+{
+    pthread_mutex_lock(&lock);
+    for (evcoll_tally_t *tally = open_tallies; tally != NULL; tally = tally->next) {
+        add_to_totals(tally);
+    }
+    *rows = totals;
+    totals = (evcoll_rows_t){0};
+    pthread_mutex_unlock(&lock);
+}
+
+void evcoll_tallies_forget(void)
+{
+    evcoll_rows_clear(&totals);
+    if (generations != NULL) {
+        OBJ_RELEASE(generations);
+    }
+}

@@ -1,0 +1,67 @@
+/* Counts and times calls for the report. A tally belongs to one communicator or one persistent
+ * request, and takes no lock.
+ *
+ * Reading the clock twice would cost a small call a fifth of its time. So while calls are brief,
+ * only those that the row samples are timed, and the others are charged their mean. A call that
+ * stalls starts the clock itself, so no long wait goes unseen. */
+#ifndef EVCOLL_OPENMPI_TALLY_H
+#define EVCOLL_OPENMPI_TALLY_H
+
+#include "core/openmpi/compat.h"
+#include "core/openmpi/rows.h"
+
+typedef struct evcoll_tally evcoll_tally_t;
+struct evcoll_tally {
+    uint64_t ticket;    /* of the latest call */
+    uint64_t threshold; /* calls with tickets up to this are timed */
+    uint64_t timed_calls;
+    uint64_t brief_calls; /* among those */
+    uint64_t brief_nanoseconds;
+    evcoll_tally_t *sibling; /* of the same owner */
+    evcoll_tally_t *next;    /* among all that are open */
+    evcoll_tally_t **link;
+    evcoll_row_t row;
+};
+
+/* The same on all ranks of the communicator, and different for any other in the job. Every rank
+ * asks once. */
+uint64_t evcoll_tally_identity(const ompi_communicator_t *comm);
+
+/* Finds the key's tally in an owner's list, or adds one. NULL without memory. */
+evcoll_tally_t *evcoll_tally_for(evcoll_tally_t **tallies, const evcoll_row_key_t *key,
+                                 uint64_t identity);
+/* Adds an owner's list to the process's totals, and frees it. */
+void evcoll_tallies_close(evcoll_tally_t *tallies);
+
+/* Returns the call's ticket. Steps of the golden ratio spread any run of calls evenly. */
+static inline uint64_t evcoll_tally_count(evcoll_tally_t *tally, size_t bytes)
+{
+    evcoll_interval_t *seen = &tally->row.bytes;
+    seen->least = bytes < seen->least ? bytes : seen->least;
+    seen->most = bytes > seen->most ? bytes : seen->most;
+    tally->row.calls++;
+    tally->ticket += UINT64_C(0x9e3779b97f4a7c15);
+    return tally->ticket;
+}
+
+static inline bool evcoll_tally_wants_time(const evcoll_tally_t *tally, uint64_t ticket)
+{
+    return ticket <= tally->threshold;
+}
+
+/* At the end of a call that was timed from its start, or from when it stalled. */
+void evcoll_tally_time(evcoll_tally_t *tally, uint64_t ticket, uint64_t entered, bool bcast_root);
+void evcoll_tally_stall(evcoll_tally_t *tally, uint64_t stalled);
+
+/* In all its calls so far. */
+uint64_t evcoll_tally_nanoseconds(const evcoll_tally_t *tally);
+
+/* Counts a call that went to the module below without a plan, if there is to be a report. Any
+ * thread may call it at any time. */
+void evcoll_tally_unplanned(const evcoll_shape_t *shape, evcoll_mode_t mode, const char *reason);
+
+/* Moves all that this process has counted into `rows`. */
+void evcoll_tallies_collect(evcoll_rows_t *rows);
+void evcoll_tallies_forget(void);
+
+#endif

@@ -1,0 +1,154 @@
+/* Defines the MPI_T performance variables, and reads them from a communicator's module. */
+#include "core/openmpi/variables.h"
+
+#include <stdio.h>
+
+#include "core/openmpi/module.h"
+#include "core/openmpi/plugin.h"
+#include "core/openmpi/tally.h"
+#include "opal/mca/base/mca_base_pvar.h"
+
+enum {
+    TEXT_LENGTH = sizeof(evcoll_error_t)
+};
+
+typedef enum {
+    STATUS,
+    COMPONENTS,
+    LAST_CHOICE,
+    SERVED_CALLS,
+    STOCK_CALLS,
+    SECONDS,
+    NODES,
+    LEVELS,
+    SHARED_BYTES,
+    SINGLE_COPY,
+    VARIABLES
+} name_t;
+
+typedef struct {
+    const char *name;
+    int kind;
+    mca_base_var_type_t type;
+    int count;
+    const char *help;
+} variable_t;
+
+#define TEXT MCA_BASE_PVAR_CLASS_GENERIC, MCA_BASE_VAR_TYPE_STRING, TEXT_LENGTH
+#define COUNTERS                                                                                   \
+    MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, EVCOLL_COLLECTIVES
+#define TIMERS MCA_BASE_PVAR_CLASS_TIMER, MCA_BASE_VAR_TYPE_DOUBLE, EVCOLL_COLLECTIVES
+#define NUMBER MCA_BASE_PVAR_CLASS_GENERIC, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, 1
+#define EACH ", for bcast, reduce, allreduce, alltoall and barrier"
+
+static const variable_t variables[VARIABLES] = {
+    [STATUS] = {"status", TEXT, "\"active\", or \"defaults: \" or \"inactive: \" and the reason"},
+    [COMPONENTS] = {"components", TEXT, "The components that get the communicator's calls"},
+    [LAST_CHOICE] = {"last_choice", TEXT, "What served the communicator's latest call"},
+    [SERVED_CALLS] = {"served_calls", COUNTERS, "Calls that evcoll served" EACH},
+    [STOCK_CALLS] = {"stock_calls", COUNTERS, "Calls handed to the module below" EACH},
+    [SECONDS] = {"seconds", TIMERS, "With coll_evcoll_report, this rank's time in calls" EACH},
+    [NODES] = {"nodes", NUMBER, "The nodes that the communicator spans"},
+    [LEVELS] = {"levels", NUMBER, "The levels of the communicator's tree inside this node"},
+    [SHARED_BYTES] = {"shared_bytes", NUMBER, "The communicator's shared memory on this node"},
+    [SINGLE_COPY] = {"single_copy", NUMBER, "1 if its ranks here copy straight from each other"},
+};
+
+/* As opposed to a component of higher priority getting them. */
+static bool gets_calls(const evcoll_module_t *module)
+{
+    return module->comm->c_coll->coll_allreduce_module == &module->super;
+}
+
+static void read_components(const evcoll_module_t *module, char *text)
+{
+    int used = 0;
+    text[0] = '\0';
+    for (evcoll_component_t component = 0; component < EVCOLL_COMPONENTS; component++) {
+        if ((module->components & (1U << component)) && gets_calls(module)) {
+            used += snprintf(text + used, (size_t) (TEXT_LENGTH - used), "%s%s",
+                             used > 0 ? "," : "", evcoll_component_name(component));
+        }
+    }
+}
+
+static void read_counters(const evcoll_module_t *module, name_t name, unsigned long long *calls)
+{
+    for (size_t i = 0; i < EVCOLL_COLLECTIVES; i++) {
+        calls[i] = name == SERVED_CALLS
+                       ? module->served_calls[i]
+                       : atomic_load_explicit(&module->stock_calls[i], memory_order_relaxed);
+    }
+}
+
+static void read_seconds(const evcoll_module_t *module, double *seconds)
+{
+    for (size_t i = 0; i < EVCOLL_COLLECTIVES; i++) {
+        seconds[i] = 0;
+    }
+    for (const evcoll_tally_t *tally = module->tallies; tally != NULL; tally = tally->sibling) {
+        seconds[tally->row.key.collective] += (double) evcoll_tally_nanoseconds(tally) * 1e-9;
+    }
+}
+
+static unsigned long long read_fact(const evcoll_module_t *module, name_t name)
+{
+    const evcoll_hierarchy_facts_t facts = evcoll_module_facts(module);
+    switch (name) {
+    case NODES:
+        return (unsigned long long) module->layout.nodes;
+    case LEVELS:
+        return (unsigned long long) facts.levels;
+    case SHARED_BYTES:
+        return facts.shared_bytes;
+    default:
+        return facts.single_copy;
+    }
+}
+
+static int read_variable(const mca_base_pvar_t *pvar, void *value, void *comm)
+{
+    static const evcoll_module_t none;
+    const name_t name = (name_t) ((const variable_t *) pvar->ctx - variables);
+    if (name == STATUS) {
+        snprintf(value, TEXT_LENGTH, "%s", evcoll_plugin_status());
+        return OPAL_SUCCESS;
+    }
+    const evcoll_module_t *found = evcoll_module_of(comm);
+    const evcoll_module_t *module = found != NULL ? found : &none;
+    if (name == COMPONENTS) {
+        read_components(module, value);
+    } else if (name == LAST_CHOICE) {
+        const evcoll_choice_t *last =
+            atomic_load_explicit(&module->last_choice, memory_order_relaxed);
+        snprintf(value, TEXT_LENGTH, "%s", last != NULL ? evcoll_choice_label(last).text : "");
+    } else if (name == SERVED_CALLS || name == STOCK_CALLS) {
+        read_counters(module, name, value);
+    } else if (name == SECONDS) {
+        read_seconds(module, value);
+    } else {
+        *(unsigned long long *) value = read_fact(module, name);
+    }
+    return OPAL_SUCCESS;
+}
+
+static int on_event(mca_base_pvar_t *pvar, mca_base_pvar_event_t event, void *comm, int *count)
+{
+    (void) comm;
+    if (event == MCA_BASE_PVAR_HANDLE_BIND) {
+        *count = ((const variable_t *) pvar->ctx)->count;
+    }
+    return OPAL_SUCCESS;
+}
+
+void evcoll_variables_register(void)
+{
+    for (name_t name = 0; name < VARIABLES; name++) {
+        const variable_t *variable = &variables[name];
+        (void) mca_base_pvar_register("ompi", "coll", "evcoll", variable->name, variable->help,
+                                      OPAL_INFO_LVL_4, variable->kind, variable->type, NULL,
+                                      name == STATUS ? MPI_T_BIND_NO_OBJECT : MPI_T_BIND_MPI_COMM,
+                                      MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS,
+                                      read_variable, NULL, on_event, (void *) variable);
+    }
+}
