@@ -1,6 +1,16 @@
 /* Walks the tables for a call, and finds the sizes for which the walk ends the same way. */
 #include "core/decision/select.h"
 
+const char *evcoll_source_name(evcoll_source_t source)
+{
+    static const char *const names[EVCOLL_SOURCES + 1] = {
+        [EVCOLL_FROM_INFO] = "info",   [EVCOLL_FROM_FORCED] = "forced",
+        [EVCOLL_FROM_TABLE] = "table", [EVCOLL_FROM_BUILTIN] = "built-in",
+        [EVCOLL_SOURCES] = "none",
+    };
+    return names[source];
+}
+
 static bool contains(evcoll_interval_t interval, size_t value)
 {
     return interval.least <= value && value <= interval.most;

@@ -13,6 +13,8 @@ typedef enum {
     EVCOLL_SOURCES /* as a decision's source: no rule matched, so stock runs */
 } evcoll_source_t;
 
+const char *evcoll_source_name(evcoll_source_t source); /* "built-in"; "none" for EVCOLL_SOURCES */
+
 /* Forced algorithms are tables too, with one open rule each. */
 typedef struct {
     const evcoll_table_t *tables[EVCOLL_SOURCES]; /* borrowed; any may be NULL */

@@ -10,16 +10,6 @@ _Static_assert(offsetof(evcoll_row_key_t, reason) + sizeof((evcoll_row_key_t){0}
                    sizeof(evcoll_row_key_t),
                "a key has no padding");
 
-const char *evcoll_source_name(evcoll_source_t source)
-{
-    static const char *const names[] = {[EVCOLL_FROM_INFO] = "info",
-                                        [EVCOLL_FROM_FORCED] = "forced",
-                                        [EVCOLL_FROM_TABLE] = "table",
-                                        [EVCOLL_FROM_BUILTIN] = "built-in",
-                                        [EVCOLL_SOURCES] = "none"};
-    return names[source];
-}
-
 evcoll_interval_t evcoll_size_range(size_t bytes)
 {
     if (bytes == 0) {

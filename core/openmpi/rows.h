@@ -56,7 +56,6 @@ typedef struct {
     bool incomplete; /* memory ran out */
 } evcoll_rows_t;
 
-const char *evcoll_source_name(evcoll_source_t source); /* "built-in" */
 /* From a power of two up to the next. */
 evcoll_interval_t evcoll_size_range(size_t bytes);
 /* The source is left as "none". `reason` may be NULL. */
