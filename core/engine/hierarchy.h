@@ -51,6 +51,10 @@ typedef struct {
     bool single_copy;  /* `copy_from` works; its `process` is the rank */
 } evcoll_geometry_t;
 
+/* What set-up picks when each rank can spend `affordable` bytes; false if that is too little. The
+ * first communicator of a job may spend half of a rank's `limit`. */
+bool evcoll_hierarchy_geometry(size_t affordable, size_t largest_call, evcoll_geometry_t *geometry);
+
 /* After evcoll_hierarchy_join. The same on all ranks of a node. */
 size_t evcoll_hierarchy_region_bytes(const evcoll_context_t *context,
                                      const evcoll_geometry_t *geometry);

@@ -34,10 +34,13 @@ typedef struct {
 /* One stretch of waiting. The engine zeroes `polls` whenever anything has moved. */
 typedef struct {
     unsigned polls;          /* calls of `idle` in this stretch; `idle` counts them */
-    uint64_t since;          /* for `idle`'s own use */
     uint64_t deadline;       /* by `now`; nonzero if something will happen then without an event */
     bool on_network;         /* a message is in flight */
     evcoll_doorbell_t *bell; /* non-NULL if a shared-memory stage is waiting */
+    /* For `idle`'s own use. */
+    uint64_t since;
+    uint32_t rings;
+    bool armed;
 } evcoll_idle_t;
 
 typedef struct evcoll_transport evcoll_transport_t;

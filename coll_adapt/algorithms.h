@@ -1,0 +1,30 @@
+/* The list of evadapt's algorithms. A descriptor that is named here is selectable, tuned and
+ * tested. */
+#ifndef EVCOLL_ADAPT_ALGORITHMS_H
+#define EVCOLL_ADAPT_ALGORITHMS_H
+
+#include "core/engine/algorithm.h"
+
+#define EVCOLL_ADAPT_ALGORITHMS(X)                                                                 \
+    X(evcoll_adapt_bcast_knomial)                                                                  \
+    X(evcoll_adapt_bcast_binary)                                                                   \
+    X(evcoll_adapt_bcast_chain)                                                                    \
+    X(evcoll_adapt_bcast_double_tree)                                                              \
+    X(evcoll_adapt_reduce_knomial)                                                                 \
+    X(evcoll_adapt_reduce_binary)                                                                  \
+    X(evcoll_adapt_reduce_chain)                                                                   \
+    X(evcoll_adapt_reduce_double_tree)                                                             \
+    X(evcoll_adapt_allreduce_recursive_doubling)                                                   \
+    X(evcoll_adapt_allreduce_exchange)                                                             \
+    X(evcoll_adapt_allreduce_ring)                                                                 \
+    X(evcoll_adapt_allreduce_circulant)                                                            \
+    X(evcoll_adapt_allreduce_tree)                                                                 \
+    X(evcoll_adapt_alltoall_direct)                                                                \
+    X(evcoll_adapt_alltoall_bruck)                                                                 \
+    X(evcoll_adapt_barrier_dissemination)
+
+#define EVCOLL_DECLARE(name) extern const evcoll_algorithm_t name;
+EVCOLL_ADAPT_ALGORITHMS(EVCOLL_DECLARE)
+#undef EVCOLL_DECLARE
+
+#endif

@@ -1,0 +1,205 @@
+/* evhan's allreduce and barrier: up in the node, a pattern between the nodes, down again. The three
+ * stages work on different segments at once. On one node, with as many senders as ranks, each rank
+ * reduces a slice.
+ *
+ * The flat forms, for a few ranks on one node, take one step instead of two: each rank publishes
+ * everything, and combines everyone's in the same order. */
+#include "coll_han/algorithms.h"
+#include "coll_han/levels.h"
+
+static void allreduce_in_lanes(evcoll_operation_t *operation, int lanes)
+{
+    const int me = operation->context->node->me;
+    const evcoll_span_t output = evcoll_output(operation);
+    const evcoll_span_t sum = evcoll_part(operation, output, me, lanes);
+
+    evcoll_lanes_up(operation, lanes, sum, evcoll_input(operation));
+    if (me < lanes) {
+        const evcoll_group_t lane = evcoll_lane(operation, me);
+        evcoll_allreduce(operation, operation->choice.algorithm->variant, &lane, sum, sum);
+    }
+    evcoll_lanes_down(operation, lanes, output, sum, EVCOLL_ANYONE);
+}
+
+static void build(evcoll_operation_t *operation)
+{
+    const int lanes = evcoll_lanes(operation);
+    if (lanes > 1) {
+        allreduce_in_lanes(operation, lanes);
+        return;
+    }
+    const evcoll_span_t output = evcoll_output(operation);
+    const evcoll_split_t split = evcoll_split(operation);
+    const evcoll_parcel_t up = evcoll_reserve(operation, EVCOLL_UP, output.length);
+    const evcoll_parcel_t down = evcoll_reserve(operation, EVCOLL_DOWN, output.length);
+    evcoll_role_t role;
+    evcoll_team_role(operation, &split, &role);
+
+    const evcoll_span_t sum =
+        evcoll_tree_up(operation, &up, &role, &output, evcoll_input(operation));
+    evcoll_allreduce(operation, operation->choice.algorithm->variant, &split.leaders, output, sum);
+    evcoll_tree_down(operation, &down, &role, output);
+}
+
+typedef struct {
+    evcoll_parcel_t parcel;
+    evcoll_stage_t *hold;
+    evcoll_role_t role;
+} descent_t;
+
+static void descend(evcoll_operation_t *operation, void *state)
+{
+    const descent_t *descent = state;
+    evcoll_tree_down(operation, &descent->parcel, &descent->role, evcoll_output(operation));
+    evcoll_release(descent->hold);
+}
+
+static void build_tolerant(evcoll_operation_t *operation)
+{
+    const evcoll_span_t output = evcoll_output(operation);
+    const evcoll_split_t split = evcoll_split(operation);
+    const evcoll_parcel_t up = evcoll_reserve(operation, EVCOLL_UP, output.length);
+    descent_t *descent = evcoll_allocate(operation, sizeof *descent);
+    if (descent == NULL) {
+        return;
+    }
+    descent->parcel = evcoll_reserve(operation, EVCOLL_DOWN, output.length);
+    descent->hold = evcoll_hold(operation, EVCOLL_DOWN);
+    evcoll_team_role(operation, &split, &descent->role);
+
+    const evcoll_span_t sum =
+        evcoll_tree_up(operation, &up, &descent->role, &output, evcoll_input(operation));
+    if (split.leaders.me >= 0) {
+        evcoll_copy(operation, output, sum);
+    }
+    evcoll_straggler_allreduce(operation, &split.leaders, output, descend, descent);
+}
+
+static size_t segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    return evcoll_allreduce_segment(choice, shape->nodes) *
+           (size_t) evcoll_expected_lanes(choice, shape);
+}
+
+static double cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
+                   const evcoll_machine_t *machine)
+{
+    const evcoll_allreduce_pattern_t *pattern = choice->algorithm->variant;
+    const evcoll_stage_model_t lane = evcoll_lane_model(choice, shape, machine);
+    evcoll_cost_t network = pattern->cost(&lane);
+    if (choice->algorithm->tolerant) {
+        network.first += 2 * evcoll_hop_cost(&lane, shape->nodes - 1, sizeof(int)).first;
+    }
+    const evcoll_cost_t node =
+        evcoll_cost_sum(evcoll_level_cost(choice, shape, machine, EVCOLL_UP, lane.sharers),
+                        evcoll_level_cost(choice, shape, machine, EVCOLL_DOWN, lane.sharers));
+    return evcoll_pipeline_seconds(choice, shape, evcoll_cost_overlap(network, node));
+}
+
+#define OVER(pattern) .component = EVCOLL_HAN, .cost = cost, .variant = &(pattern)
+#define ALLREDUCE(pattern)                                                                         \
+    .collective = EVCOLL_ALLREDUCE, .segment = segment, .build = build,                            \
+    .direct = evcoll_levels_fit, OVER(pattern)
+
+const evcoll_algorithm_t evcoll_han_allreduce_exchange = {
+    .name = "exchange",
+    .summary = "a radix-k exchange between nodes: for small messages, or one node",
+    .range = {EVCOLL_LEVEL_RANGES, EVCOLL_RADIX_RANGE},
+    ALLREDUCE(evcoll_exchange_pattern),
+};
+
+const evcoll_algorithm_t evcoll_han_allreduce_ring = {
+    .name = "ring",
+    .summary = "reduce-scatter and allgather round a ring of nodes: large messages, few nodes",
+    .range = {EVCOLL_LEVEL_RANGES},
+    .commutative_only = true,
+    .most_nodes = EVCOLL_LONGEST_RING,
+    ALLREDUCE(evcoll_ring_pattern),
+};
+
+const evcoll_algorithm_t evcoll_han_allreduce_circulant = {
+    .name = "circulant",
+    .summary = "reduce-scatter and allgather in logarithmic rounds: large messages, many nodes",
+    .range = {EVCOLL_LEVEL_RANGES},
+    .commutative_only = true,
+    ALLREDUCE(evcoll_circulant_pattern),
+};
+
+const evcoll_algorithm_t evcoll_han_allreduce_direct = {
+    .name = "direct",
+    .summary = "reduce-scatter and allgather in one hop each, in rank order: few nodes",
+    .range = {EVCOLL_LEVEL_RANGES},
+    ALLREDUCE(evcoll_direct_pattern),
+};
+
+const evcoll_algorithm_t evcoll_han_allreduce_tree = {
+    .name = "tree",
+    .summary = "reduce and bcast along a binary tree of nodes, in rank order: many nodes",
+    .range = {EVCOLL_LEVEL_RANGES},
+    ALLREDUCE(evcoll_tree_pattern),
+};
+
+const evcoll_algorithm_t evcoll_han_allreduce_tolerant_ring = {
+    .name = "tolerant_ring",
+    .summary = "a ring; if one node is late, the others reduce-scatter while they wait",
+    .collective = EVCOLL_ALLREDUCE,
+    .range = {EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, EVCOLL_PATIENCE_RANGE},
+    .exact_only = true,
+    .most_nodes = EVCOLL_MOST_VOTERS,
+    .tolerant = true,
+    .segment = segment,
+    .build = build_tolerant,
+    OVER(evcoll_ring_pattern),
+};
+
+const evcoll_algorithm_t evcoll_han_barrier_dissemination = {
+    .name = "dissemination",
+    .summary = "up the node's tree, dissemination between nodes, and down again",
+    .collective = EVCOLL_BARRIER,
+    .range = {EVCOLL_RADIX_RANGE},
+    .build = build,
+    .direct = evcoll_levels_fit,
+    OVER(evcoll_dissemination_pattern),
+};
+
+static void build_flat(evcoll_operation_t *operation)
+{
+    const evcoll_node_t *node = operation->context->node;
+    const evcoll_span_t output = evcoll_output(operation);
+    const evcoll_parcel_t parcel = evcoll_reserve(operation, EVCOLL_UP, output.length);
+    evcoll_span_t input = evcoll_input(operation);
+    /* In place, folding would wait for all of publishing, which may not fit in the ring. */
+    if (evcoll_same_span(input, output) && !operation->direct && output.length > parcel.chunk) {
+        input = evcoll_scratch(operation, output);
+        evcoll_copy(operation, input, output);
+    }
+    evcoll_publish(operation, &parcel, input, node->everyone, node->size);
+    evcoll_fold(operation, &parcel, 0, output, input, node->everyone, node->size);
+}
+
+static double flat_cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
+                        const evcoll_machine_t *machine)
+{
+    const evcoll_stage_model_t model =
+        evcoll_stage_model(choice, shape, machine, EVCOLL_LINK_SHARED, shape->ranks);
+    return evcoll_pipeline_seconds(choice, shape,
+                                   evcoll_pull_cost(&model, shape->ranks - 1, model.bytes));
+}
+
+#define FLAT                                                                                       \
+    .name = "flat", .component = EVCOLL_HAN, .most_nodes = 1, .cost = flat_cost,                   \
+    .build = build_flat, .direct = evcoll_levels_fit
+
+const evcoll_algorithm_t evcoll_han_allreduce_flat = {
+    .summary = "each rank reads every other's ring: small messages, few ranks, one node",
+    .collective = EVCOLL_ALLREDUCE,
+    .range = {EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE},
+    .segment = evcoll_plain_segment,
+    FLAT,
+};
+
+const evcoll_algorithm_t evcoll_han_barrier_flat = {
+    .summary = "each rank reads every other's flag: few ranks, one node",
+    .collective = EVCOLL_BARRIER,
+    FLAT,
+};

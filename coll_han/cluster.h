@@ -1,0 +1,68 @@
+/* The ranks of a node as nested clusters: package, NUMA node, L3 cache. A level that separates
+ * nobody is left out, and a cluster with too many units is cut up, so that no rank deals with more
+ * than a few others per level. Ranks are named by their index in the node throughout. */
+#ifndef EVCOLL_HAN_CLUSTER_H
+#define EVCOLL_HAN_CLUSTER_H
+
+#include "core/engine/layout.h"
+
+enum {
+    EVCOLL_MOST_UNITS = 16,
+    /* Each level of the hardware adds one, and 2^32 ranks in sixteens eight more. */
+    EVCOLL_MOST_LEVELS = EVCOLL_PLACE_LEVELS + 1 + 8
+};
+
+/* What can stand in a rank's place. */
+enum {
+    EVCOLL_NEXT_LEVEL = -1,
+    EVCOLL_NO_PARENT = -2,
+    EVCOLL_ANYONE = -3 /* a reader whom an election has yet to choose */
+};
+
+/* A single rank, or units that are clusters themselves. */
+typedef struct {
+    int first; /* its ranks, in `order` */
+    int size;
+    int parent; /* negative at the top */
+    int first_unit;
+    int units;  /* 0 for a single rank */
+    int ballot; /* its number among the clusters that have units */
+} evcoll_cluster_t;
+
+/* The same on all the ranks, but for `me`. */
+typedef struct {
+    evcoll_cluster_t *clusters; /* the top one first */
+    int *order;
+    int *position; /* in `order`, of each rank from `lowest` on */
+    int lowest;
+    int me; /* the cluster that is this rank alone */
+    int ballots;
+    int levels;
+} evcoll_clusters_t;
+
+/* Clusters `size` ranks from `lowest` on, `me` among them. Without `places`, which is indexed by
+ * rank, they keep their order. False without memory. */
+bool evcoll_clusters_init(evcoll_clusters_t *tree, int lowest, int size, int me,
+                          const evcoll_place_t *places);
+void evcoll_clusters_destroy(evcoll_clusters_t *tree);
+
+static inline bool evcoll_cluster_holds(const evcoll_clusters_t *tree,
+                                        const evcoll_cluster_t *cluster, int rank)
+{
+    const int position = tree->position[rank - tree->lowest];
+    return position >= cluster->first && position < cluster->first + cluster->size;
+}
+
+/* What one rank does in a tree over the clusters. */
+typedef struct {
+    int parent; /* EVCOLL_NO_PARENT for the leader */
+    /* For each cluster that it heads, innermost first: the units' heads, itself among them.
+     * EVCOLL_NEXT_LEVEL stands between clusters. Empty for a leaf. */
+    int length;
+    int heads[EVCOLL_MOST_LEVELS * (EVCOLL_MOST_UNITS + 1)];
+} evcoll_role_t;
+
+/* `leader` heads every cluster that holds it, and the first rank heads each of the others. */
+void evcoll_find_role(const evcoll_clusters_t *tree, int leader, evcoll_role_t *role);
+
+#endif

@@ -1,0 +1,139 @@
+/* Stages that combine several ranks' chunks, straight out of their rings. */
+#include "coll_han/move.h"
+
+#include <string.h>
+
+#include "coll_adapt/group.h"
+
+static EVCOLL_INLINE void combine_chunks(const evcoll_operation_t *operation,
+                                         const evcoll_move_t *move, evcoll_chunk_t chunk, char *to)
+{
+    const evcoll_rings_t *rings = &operation->context->node->rings;
+    const char *own = evcoll_span_address(&move->own, chunk.segment) + move->moved;
+    const char *sum = NULL;
+    for (int i = 0; i < move->count; i++) {
+        const int writer = move->writers[i];
+        if (writer == EVCOLL_NEXT_LEVEL) {
+            own = sum;
+            sum = NULL;
+            continue;
+        }
+        const char *term = own;
+        if (writer == rings->me) {
+            own = NULL;
+        } else {
+            term = (char *) evcoll_slot(rings, move->parcel.channel, writer, chunk.position) +
+                   chunk.in_slot;
+        }
+        if (sum != NULL) {
+            /* `to` is not free while it holds a term whose turn has not come. */
+            char *target = own == to ? rings->spare : to;
+            operation->call.combine(operation->call.operand, target, sum, term, chunk.bytes);
+            term = target;
+        }
+        sum = term;
+    }
+}
+
+static EVCOLL_INLINE bool try_fold(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                                   evcoll_chunk_t chunk)
+{
+    evcoll_rings_t *rings = &operation->context->node->rings;
+    const evcoll_channel_t channel = move->parcel.channel;
+    for (int i = 0; i < move->count; i++) {
+        const int writer = move->writers[i];
+        if (writer != rings->me && writer != EVCOLL_NEXT_LEVEL &&
+            !evcoll_slot_ready(evcoll_slot(rings, channel, writer, chunk.position),
+                               chunk.position)) {
+            return false;
+        }
+    }
+    evcoll_slot_t *onward = NULL;
+    char *to = evcoll_span_address(&move->span, chunk.segment) + move->moved;
+    if (move->readers != 0) {
+        onward = evcoll_slot_try_open(rings, channel, chunk.position);
+        if (onward == NULL) {
+            return false;
+        }
+        to = (char *) onward + chunk.in_slot;
+    }
+    if (chunk.bytes != 0) {
+        combine_chunks(operation, move, chunk, to);
+    }
+    if (onward != NULL) {
+        evcoll_chunk_seal(operation, move, onward, chunk.position);
+    }
+    return true;
+}
+
+static int advance_fold(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)
+{
+    (void) allowed;
+    return evcoll_stage_advance(operation, step, try_fold);
+}
+
+static EVCOLL_INLINE void start_fold(evcoll_operation_t *operation, evcoll_move_t move)
+{
+    if (!operation->direct) {
+        const size_t bytes = (size_t) move.count * sizeof *move.writers;
+        int *kept = evcoll_allocate(operation, bytes);
+        if (kept == NULL) {
+            return;
+        }
+        move.writers = memcpy(kept, move.writers, bytes);
+    }
+    evcoll_stage_t *stage = evcoll_stage_start(operation, move, true, try_fold, advance_fold);
+    if (stage != NULL) {
+        evcoll_step_reads(operation, &stage->step, move.own);
+    }
+}
+
+static evcoll_span_t fold_messages(evcoll_operation_t *operation, const evcoll_span_t *to,
+                                   evcoll_span_t own, const int *writers, int count)
+{
+    const evcoll_node_t *node = operation->context->node;
+    evcoll_group_t level = {.ranks = node->ranks, .index = writers, .stand_in = -1};
+    for (int i = 0; i < count; i++) {
+        if (writers[i] == EVCOLL_NEXT_LEVEL) {
+            own = evcoll_collect(operation, &level, NULL, own);
+            level.index = writers + i + 1;
+            level.size = 0;
+            continue;
+        }
+        level.me = writers[i] == node->me ? level.size : level.me;
+        level.size++;
+    }
+    return evcoll_collect(operation, &level, to, own);
+}
+
+void evcoll_fold(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, size_t offset,
+                 evcoll_span_t to, evcoll_span_t own, const int *writers, int count)
+{
+    if (parcel->chunk == 0) {
+        fold_messages(operation, &to, own, writers, count);
+        return;
+    }
+    start_fold(operation, (evcoll_move_t){.parcel = *parcel,
+                                          .span = to,
+                                          .offset = offset,
+                                          .own = own,
+                                          .writers = writers,
+                                          .count = count});
+}
+
+void evcoll_fold_onward(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, int reader,
+                        evcoll_span_t own, const int *writers, int count)
+{
+    if (parcel->chunk == 0) {
+        evcoll_publish(operation, parcel, fold_messages(operation, NULL, own, writers, count),
+                       &reader, 1);
+        return;
+    }
+    start_fold(operation,
+               (evcoll_move_t){.parcel = *parcel,
+                               .span = own,
+                               .readers = evcoll_reader_set(operation->context->node, &reader, 1),
+                               .own = own,
+                               .writers = writers,
+                               .count = count});
+}

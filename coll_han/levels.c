@@ -1,0 +1,124 @@
+#include "coll_han/levels.h"
+
+void evcoll_team_role(const evcoll_operation_t *operation, const evcoll_split_t *split,
+                      evcoll_role_t *role)
+{
+    const int leader = operation->context->node->me - split->team.me + split->team.root;
+    evcoll_find_role(evcoll_clusters_for(operation), leader, role);
+}
+
+evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
+                             const evcoll_role_t *role, const evcoll_span_t *to, evcoll_span_t from)
+{
+    if (role->parent == EVCOLL_NO_PARENT && role->length > 0) {
+        const evcoll_span_t sum = to != NULL ? *to : evcoll_scratch(operation, from);
+        evcoll_fold(operation, parcel, 0, sum, from, role->heads, role->length);
+        return sum;
+    }
+    if (role->length > 0) {
+        evcoll_fold_onward(operation, parcel, role->parent, from, role->heads, role->length);
+    } else if (role->parent != EVCOLL_NO_PARENT) {
+        evcoll_publish(operation, parcel, from, &role->parent, 1);
+    }
+    return from;
+}
+
+void evcoll_tree_down(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
+                      const evcoll_role_t *role, evcoll_span_t data)
+{
+    if (role->parent == EVCOLL_NO_PARENT) {
+        evcoll_publish(operation, parcel, data, role->heads, role->length);
+    } else {
+        evcoll_relay(operation, parcel, data, role->parent, role->heads, role->length);
+    }
+}
+
+int evcoll_lanes(const evcoll_operation_t *operation)
+{
+    const evcoll_layout_t *layout = operation->context->layout;
+    const size_t senders = evcoll_parameter(operation, EVCOLL_SENDERS);
+    if (senders <= 1 || (operation->call.order == EVCOLL_RANK_ORDER && !layout->contiguous)) {
+        return 1;
+    }
+    return (int) evcoll_min(senders, (size_t) layout->least_per_node);
+}
+
+void evcoll_lanes_up(evcoll_operation_t *operation, int lanes, evcoll_span_t to, evcoll_span_t from)
+{
+    const evcoll_node_t *node = operation->context->node;
+    const evcoll_parcel_t parcel = evcoll_reserve(operation, EVCOLL_UP, from.length);
+    evcoll_scatter(operation, &parcel, from, lanes, NULL);
+    if (node->me < lanes) {
+        const evcoll_span_t own = evcoll_part(operation, from, node->me, lanes);
+        evcoll_fold(operation, &parcel, own.start, to, own, node->everyone, node->size);
+    }
+}
+
+void evcoll_lanes_down(evcoll_operation_t *operation, int lanes, evcoll_span_t data,
+                       evcoll_span_t own, int reader)
+{
+    const evcoll_node_t *node = operation->context->node;
+    const bool to_all = reader == EVCOLL_ANYONE;
+    /* The last lane is a longest one. */
+    const evcoll_parcel_t parcel = evcoll_reserve(
+        operation, EVCOLL_DOWN, evcoll_part(operation, data, lanes - 1, lanes).length);
+    if (node->me < lanes) {
+        evcoll_publish(operation, &parcel, own, to_all ? node->everyone : &reader,
+                       to_all ? node->size : 1);
+    }
+    for (int lane = 0; lane < lanes && (to_all || reader == node->me); lane++) {
+        if (lane != node->me) {
+            evcoll_fetch(operation, &parcel, 0, evcoll_part(operation, data, lane, lanes), lane);
+        }
+    }
+}
+
+bool evcoll_levels_fit(const evcoll_operation_t *operation)
+{
+    return evcoll_stages_fit(operation, 1, operation->call.bytes);
+}
+
+int evcoll_expected_lanes(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    const size_t senders = evcoll_max(choice->parameter[EVCOLL_SENDERS], 1);
+    return (int) evcoll_min(senders, (size_t) shape->ranks_per_node);
+}
+
+evcoll_stage_model_t evcoll_lane_model(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
+                                       const evcoll_machine_t *machine)
+{
+    evcoll_stage_model_t model =
+        evcoll_stage_model(choice, shape, machine, EVCOLL_LINK_NETWORK, shape->nodes);
+    model.sharers = evcoll_expected_lanes(choice, shape);
+    model.bytes /= model.sharers;
+    return model;
+}
+
+evcoll_cost_t evcoll_pull_cost(const evcoll_stage_model_t *model, double count, double bytes)
+{
+    const double chunk = (double) model->choice->parameter[EVCOLL_CHUNK_SIZE];
+    const double chunks = chunk > 0 && bytes > chunk ? bytes / chunk : 1;
+    return evcoll_hop_cost(model, count * chunks, bytes / chunks);
+}
+
+evcoll_cost_t evcoll_level_cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
+                                const evcoll_machine_t *machine, evcoll_channel_t channel,
+                                int lanes)
+{
+    const int size = shape->ranks_per_node;
+    evcoll_stage_model_t model =
+        evcoll_stage_model(choice, shape, machine, EVCOLL_LINK_SHARED, size);
+    model.combines &= channel == EVCOLL_UP;
+    if (lanes > 1) {
+        return evcoll_pull_cost(&model, channel == EVCOLL_UP || lanes == size ? size - 1 : lanes,
+                                model.bytes / lanes);
+    }
+    evcoll_cost_t cost = {0, 0};
+    for (int heads = size; heads > 1; heads = (heads - 1) / EVCOLL_MOST_UNITS + 1) {
+        const double units = (double) evcoll_min((size_t) heads, EVCOLL_MOST_UNITS);
+        cost = channel == EVCOLL_UP
+                   ? evcoll_cost_sum(cost, evcoll_pull_cost(&model, units - 1, model.bytes))
+                   : evcoll_cost_overlap(cost, evcoll_pull_cost(&model, 1, model.bytes));
+    }
+    return cost;
+}

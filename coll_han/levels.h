@@ -1,0 +1,51 @@
+/* The node's half of a hierarchical algorithm: a segment goes up to whoever speaks for the node, or
+ * comes down from there.
+ *
+ * With one sender, that is the leader, along the tree of clusters. With several, the segment is cut
+ * into lanes, and the node's first ranks each speak for one and deal with all ranks directly. */
+#ifndef EVCOLL_HAN_LEVELS_H
+#define EVCOLL_HAN_LEVELS_H
+
+#include "coll_adapt/pattern.h"
+#include "coll_han/stages.h"
+
+#define EVCOLL_CHUNK_RANGE [EVCOLL_CHUNK_SIZE] = {64, 32768, 32768}
+#define EVCOLL_LEVEL_RANGES                                                                        \
+    EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, [EVCOLL_SENDERS] = {1, 4096, 1}
+
+/* This rank's role in the fixed tree of its team. */
+void evcoll_team_role(const evcoll_operation_t *operation, const evcoll_split_t *split,
+                      evcoll_role_t *role);
+
+/* Returns the leader's sum, which is `*to`, or with NULL scratch, or `from` if it is alone. */
+evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
+                             const evcoll_role_t *role, const evcoll_span_t *to,
+                             evcoll_span_t from);
+void evcoll_tree_down(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
+                      const evcoll_role_t *role, evcoll_span_t data);
+
+/* How many lanes the operation has. */
+int evcoll_lanes(const evcoll_operation_t *operation);
+/* Leaves the sum of lane i, at rank i, in `to`, which is as long as that lane. */
+void evcoll_lanes_up(evcoll_operation_t *operation, int lanes, evcoll_span_t to,
+                     evcoll_span_t from);
+/* Brings each lane of `data` from its rank to `reader`, or to all if that is EVCOLL_ANYONE. `own`
+ * is where this rank has its lane. */
+void evcoll_lanes_down(evcoll_operation_t *operation, int lanes, evcoll_span_t data,
+                       evcoll_span_t own, int reader);
+
+/* A descriptor's `direct`, for algorithms with one parcel of the message's size per channel. */
+bool evcoll_levels_fit(const evcoll_operation_t *operation);
+
+/* The lanes that cost functions and segment sizes count on. */
+int evcoll_expected_lanes(const evcoll_choice_t *choice, const evcoll_shape_t *shape);
+/* The network stage of one lane. */
+evcoll_stage_model_t evcoll_lane_model(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
+                                       const evcoll_machine_t *machine);
+/* `count` reads of `bytes` each from other ranks' rings. */
+evcoll_cost_t evcoll_pull_cost(const evcoll_stage_model_t *model, double count, double bytes);
+evcoll_cost_t evcoll_level_cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
+                                const evcoll_machine_t *machine, evcoll_channel_t channel,
+                                int lanes);
+
+#endif

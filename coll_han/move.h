@@ -1,0 +1,159 @@
+/* What all kinds of stage share. A kind is a try-function for one chunk. The engine calls it until a
+ * segment is through; a direct operation calls it on the spot, with the move on the stack.
+ *
+ * No stage may need a later position of its own channel and segment before it can deal with an earlier
+ * one, or a segment longer than the ring would deadlock. So a rank that passes data on does that
+ * chunk by chunk, in the stage that reads it. */
+#ifndef EVCOLL_HAN_MOVE_H
+#define EVCOLL_HAN_MOVE_H
+
+#include "coll_han/stages.h"
+
+#define EVCOLL_INLINE inline __attribute__((always_inline))
+
+typedef struct {
+    evcoll_parcel_t parcel;
+    evcoll_span_t span;
+    size_t offset; /* of the span in the parcel */
+    size_t moved;  /* bytes of the current segment */
+    evcoll_readers_t readers; /* none, unless the stage writes this rank's ring */
+    union {
+        struct {
+            size_t hole_from; /* bytes that nobody reads */
+            size_t hole_to;
+        };
+        int writer;
+        struct {
+            evcoll_span_t own;
+            const int *writers;
+            int count;
+        };
+    };
+} evcoll_move_t;
+
+struct evcoll_stage {
+    evcoll_step_t step;
+    evcoll_move_t move;
+    bool reads;
+    bool writes;
+    evcoll_stage_t *next;
+};
+
+typedef struct {
+    size_t segment;
+    uint64_t position;
+    size_t in_slot; /* from the slot's start */
+    size_t bytes;
+} evcoll_chunk_t;
+
+typedef bool evcoll_chunk_fn(const evcoll_operation_t *operation, const evcoll_move_t *move, evcoll_chunk_t chunk);
+
+static EVCOLL_INLINE evcoll_chunk_t evcoll_next_chunk(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                                        size_t segment)
+{
+    const evcoll_parcel_t *parcel = &move->parcel;
+    const evcoll_lease_t *lease = &operation->lease[parcel->channel];
+    const size_t at = move->offset + move->moved;
+    const size_t index = at < parcel->chunk || at == 0 ? 0 : at / parcel->chunk;
+    const size_t within = at - index * parcel->chunk;
+    return (evcoll_chunk_t){segment, lease->first + segment * lease->per_segment + parcel->first + index,
+                     parcel->payload + within, parcel->chunk - within};
+}
+
+static EVCOLL_INLINE bool evcoll_try_segment(const evcoll_operation_t *operation, evcoll_move_t *move,
+                                      size_t segment, evcoll_chunk_fn *try_chunk)
+{
+    const size_t length = evcoll_span_length(operation, &move->span, segment);
+    if (length == 0 && operation->call.bytes != 0) {
+        return true;
+    }
+    do {
+        evcoll_chunk_t chunk = evcoll_next_chunk(operation, move, segment);
+        chunk.bytes = evcoll_min(chunk.bytes, length - move->moved);
+        if (!try_chunk(operation, move, chunk)) {
+            return false;
+        }
+        move->moved += chunk.bytes;
+    } while (move->moved < length);
+    move->moved = 0;
+    return true;
+}
+
+static inline int evcoll_not_yet(const evcoll_operation_t *operation)
+{
+    operation->context->idle->bell = operation->context->node->rings.bell;
+    return EVCOLL_PENDING;
+}
+
+static EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evcoll_step_t *step,
+                                 evcoll_chunk_fn *try_chunk)
+{
+    evcoll_move_t *move = &((evcoll_stage_t *) step)->move;
+    const size_t before = move->moved;
+    if (evcoll_try_segment(operation, move, step->finished, try_chunk)) {
+        step->finished++;
+        return EVCOLL_OK;
+    }
+    operation->context->moved |= move->moved != before;
+    return evcoll_not_yet(operation);
+}
+
+static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move,
+                                  evcoll_chunk_fn *try_chunk)
+{
+    const evcoll_context_t *context = operation->context;
+    evcoll_idle_t idle = {.bell = context->node->rings.bell};
+    size_t moved = 0;
+    while (operation->status == EVCOLL_OK && !evcoll_try_segment(operation, move, 0, try_chunk)) {
+        if (move->moved != moved) {
+            moved = move->moved;
+            idle.polls = 0;
+        }
+        context->transport->idle(context->transport, &idle);
+    }
+}
+
+/* A stage that `reads` other ranks' rings writes its span, and one that does not reads it. */
+evcoll_stage_t *evcoll_stage_add(evcoll_operation_t *operation, const evcoll_move_t *move,
+                                 bool reads, evcoll_advance_fn *advance);
+
+/* Runs the stage now, and returns NULL, or adds it to the graph. */
+static EVCOLL_INLINE evcoll_stage_t *evcoll_stage_start(evcoll_operation_t *operation,
+                                                        evcoll_move_t move, bool reads,
+                                                        evcoll_chunk_fn *try_chunk,
+                                                        evcoll_advance_fn *advance)
+{
+    if (operation->direct) {
+        evcoll_stage_run(operation, &move, try_chunk);
+        return NULL;
+    }
+    /* A copy, so that the direct path can keep `move` in registers. */
+    const evcoll_move_t kept = move;
+    return evcoll_stage_add(operation, &kept, reads, advance);
+}
+
+static EVCOLL_INLINE evcoll_readers_t evcoll_reader_set(const evcoll_node_t *node,
+                                                        const int *readers, int count)
+{
+    evcoll_readers_t set = 0;
+    for (int i = 0; i < count; i++) {
+        if (readers[i] == EVCOLL_ANYONE) {
+            return EVCOLL_ALL_READERS;
+        }
+        if (readers[i] != node->me && readers[i] != EVCOLL_NEXT_LEVEL) {
+            set |= (evcoll_readers_t) 1 << (unsigned) readers[i] % EVCOLL_READER_BITS;
+        }
+    }
+    return set;
+}
+
+static EVCOLL_INLINE void evcoll_chunk_seal(const evcoll_operation_t *operation,
+                                            const evcoll_move_t *move, evcoll_slot_t *slot,
+                                            uint64_t position)
+{
+    evcoll_rings_t *rings = &operation->context->node->rings;
+    evcoll_slot_seal(rings, move->parcel.channel, slot, position, move->readers);
+    evcoll_ring_bell(rings, operation->context->transport);
+}
+
+#endif

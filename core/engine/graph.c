@@ -1,0 +1,241 @@
+/* An operation's graph: derives the order of steps from the bytes they use, and runs them. */
+#include "core/engine/steps.h"
+
+#include <string.h>
+
+/* `after` may work on segment i once `before` has finished segment i - lag. */
+struct evcoll_edge {
+    evcoll_step_t *before;
+    evcoll_step_t *after;
+    size_t lag;
+    evcoll_edge_t *next_need;
+    evcoll_edge_t *next_wake;
+};
+
+struct evcoll_access {
+    evcoll_step_t *step;
+    size_t from;
+    size_t to;
+    bool writes;
+    evcoll_access_t *next;
+};
+
+static void *take(evcoll_operation_t *operation, size_t bytes)
+{
+    if (operation->status != EVCOLL_OK) {
+        return NULL;
+    }
+    void *memory = evcoll_arena_take(&operation->arena, bytes);
+    if (memory == NULL) {
+        operation->status = EVCOLL_NO_MEMORY;
+    }
+    return memory;
+}
+
+void *evcoll_allocate(evcoll_operation_t *operation, size_t bytes)
+{
+    void *memory = take(operation, bytes);
+    return memory != NULL ? memset(memory, 0, bytes) : NULL;
+}
+
+evcoll_span_t evcoll_scratch(evcoll_operation_t *operation, evcoll_span_t like)
+{
+    const size_t depth = evcoll_min(operation->window, operation->segments);
+    evcoll_buffer_t *buffer = take(operation, sizeof *buffer);
+    char *address = take(operation, depth * like.length);
+    if (buffer == NULL || address == NULL) {
+        return like;
+    }
+    *buffer = (evcoll_buffer_t){
+        .address = address, .pitch = like.length, .depth = depth < operation->segments ? depth : 0};
+
+    evcoll_context_t *context = operation->context;
+    operation->scratch_bytes += depth * like.length;
+    context->peak_scratch = evcoll_max(context->peak_scratch, operation->scratch_bytes);
+    return (evcoll_span_t){.buffer = buffer, .length = like.length, .start = like.start};
+}
+
+evcoll_span_t evcoll_parts(const evcoll_operation_t *operation, evcoll_span_t span, int first,
+                           int end, int parts)
+{
+    if (end - first == parts) {
+        return span;
+    }
+    const size_t element = operation->call.element;
+    const size_t elements = span.length / element;
+    return evcoll_slice(span, elements * (size_t) first / (size_t) parts * element,
+                        elements * (size_t) end / (size_t) parts * element);
+}
+
+static void wake(evcoll_operation_t *operation, evcoll_step_t *step)
+{
+    if (step->awake || step->finished == step->segments) {
+        return;
+    }
+    step->awake = true;
+    step->next_awake = NULL;
+    *operation->awake_end = step;
+    operation->awake_end = &step->next_awake;
+}
+
+void *evcoll_step_add(evcoll_operation_t *operation, size_t size, evcoll_advance_fn *advance)
+{
+    evcoll_step_t *step = evcoll_allocate(operation, size);
+    if (step == NULL) {
+        return NULL;
+    }
+    step->advance = advance;
+    step->segments = operation->segments;
+    *operation->steps_end = step;
+    operation->steps_end = &step->next;
+    operation->unfinished++;
+    operation->context->moved = true;
+    wake(operation, step);
+    return step;
+}
+
+static void add_edge(evcoll_operation_t *operation, evcoll_step_t *before, evcoll_step_t *after,
+                     size_t lag)
+{
+    evcoll_edge_t *edge = take(operation, sizeof *edge);
+    if (edge != NULL) {
+        *edge = (evcoll_edge_t){before, after, lag, after->needs, before->wakes};
+        after->needs = edge;
+        before->wakes = edge;
+    }
+}
+
+static void add_access(evcoll_operation_t *operation, evcoll_step_t *step, evcoll_span_t span,
+                       bool writes)
+{
+    evcoll_buffer_t *buffer = span.buffer;
+    if (buffer->read_only) {
+        return;
+    }
+    const bool barrier = operation->call.bytes == 0;
+    const size_t from = barrier ? 0 : span.offset;
+    const size_t to = barrier ? 1 : span.offset + span.length;
+
+    /* Accesses in ascending order, as an alltoall's thousands are, need no search. */
+    const evcoll_access_t *earlier = from < buffer->accessed ? buffer->accesses : NULL;
+    for (; earlier != NULL; earlier = earlier->next) {
+        const bool overlaps = evcoll_max(from, earlier->from) < evcoll_min(to, earlier->to);
+        if (!overlaps || earlier->step == step || !(writes || earlier->writes)) {
+            continue;
+        }
+        add_edge(operation, earlier->step, step, 0);
+        if (buffer->depth != 0 && earlier->writes) {
+            add_edge(operation, step, earlier->step, buffer->depth);
+        }
+    }
+
+    evcoll_access_t *access = take(operation, sizeof *access);
+    if (access != NULL) {
+        *access = (evcoll_access_t){step, from, to, writes, buffer->accesses};
+        buffer->accesses = access;
+        buffer->accessed = evcoll_max(buffer->accessed, to);
+    }
+}
+
+void evcoll_step_reads(evcoll_operation_t *operation, evcoll_step_t *step, evcoll_span_t span)
+{
+    add_access(operation, step, span, false);
+}
+
+void evcoll_step_writes(evcoll_operation_t *operation, evcoll_step_t *step, evcoll_span_t span)
+{
+    add_access(operation, step, span, true);
+}
+
+void evcoll_when_done(evcoll_operation_t *operation, evcoll_step_t *step, evcoll_event_fn *done,
+                      void *state)
+{
+    if (step != NULL) {
+        step->done = done;
+        step->state = state;
+        operation->grows = true;
+    }
+}
+
+void evcoll_graph_clear(evcoll_operation_t *operation)
+{
+    operation->steps = NULL;
+    operation->steps_end = &operation->steps;
+    operation->awake = NULL;
+    operation->awake_end = &operation->awake;
+    operation->transfers = NULL;
+    operation->stages = NULL;
+    operation->unfinished = 0;
+    operation->grows = false;
+    operation->input.accesses = NULL;
+    operation->input.accessed = 0;
+    operation->output.accesses = NULL;
+    operation->output.accessed = 0;
+}
+
+void evcoll_graph_rewind(evcoll_operation_t *operation)
+{
+    operation->awake = NULL;
+    operation->awake_end = &operation->awake;
+    operation->unfinished = 0;
+    for (evcoll_step_t *step = operation->steps; step != NULL; step = step->next) {
+        step->finished = 0;
+        step->awake = false;
+        operation->unfinished++;
+        wake(operation, step);
+    }
+}
+
+static size_t allowed_segments(const evcoll_step_t *step)
+{
+    size_t allowed = step->segments;
+    for (const evcoll_edge_t *edge = step->needs; edge != NULL; edge = edge->next_need) {
+        if (edge->before->finished < edge->before->segments) {
+            allowed = evcoll_min(allowed, edge->before->finished + edge->lag);
+        }
+    }
+    return allowed;
+}
+
+static void take_turn(evcoll_operation_t *operation, evcoll_step_t *step)
+{
+    const size_t before = step->finished;
+    const size_t allowed = allowed_segments(step);
+    if (allowed <= before) {
+        return;
+    }
+    const int status = step->advance(operation, step, allowed);
+    if (status != EVCOLL_OK && status != EVCOLL_PENDING) {
+        operation->status = status;
+        return;
+    }
+    if (status == EVCOLL_PENDING || step->finished > before) {
+        wake(operation, step);
+    }
+    if (step->finished == before) {
+        return;
+    }
+    operation->context->moved = true;
+    for (const evcoll_edge_t *edge = step->wakes; edge != NULL; edge = edge->next_wake) {
+        wake(operation, edge->after);
+    }
+    if (step->finished == step->segments) {
+        operation->unfinished--;
+        if (step->done != NULL) {
+            step->done(operation, step->state);
+        }
+    }
+}
+
+void evcoll_graph_pass(evcoll_operation_t *operation)
+{
+    evcoll_step_t *next = operation->awake;
+    operation->awake = NULL;
+    operation->awake_end = &operation->awake;
+    while (next != NULL && operation->status == EVCOLL_OK) {
+        evcoll_step_t *step = next;
+        next = step->next_awake;
+        step->awake = false;
+        take_turn(operation, step);
+    }
+}

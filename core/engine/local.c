@@ -1,0 +1,167 @@
+/* Steps that involve no other rank. Each does one segment per turn, so that a segment passes
+ * through the whole graph while it is still in the cache. */
+#include "core/engine/steps.h"
+
+typedef struct {
+    evcoll_step_t step;
+    evcoll_span_t to;
+    evcoll_span_t left;
+    evcoll_span_t right; /* no buffer for a copy */
+} compute_t;
+
+typedef struct {
+    evcoll_step_t step;
+    evcoll_span_t to;
+    evcoll_span_t from;
+    const int *to_index;
+    const int *from_index;
+    int count;
+} shuffle_t;
+
+typedef struct {
+    evcoll_step_t step;
+    evcoll_try_fn *attempt;
+    void *state;
+} await_t;
+
+static void compute(const evcoll_operation_t *operation, const evcoll_span_t *to,
+                    const evcoll_span_t *left, const evcoll_span_t *right, size_t segment)
+{
+    const size_t bytes = evcoll_span_length(operation, to, segment);
+    if (bytes == 0) {
+        return;
+    }
+    evcoll_transport_t *transport = operation->context->transport;
+    char *target = evcoll_span_address(to, segment);
+    const char *source = evcoll_span_address(left, segment);
+    if (right->buffer == NULL) {
+        transport->copy(transport, target, source, bytes);
+    } else {
+        operation->call.combine(operation->call.operand, target, source,
+                                evcoll_span_address(right, segment), bytes);
+    }
+}
+
+static int advance_compute(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)
+{
+    (void) allowed;
+    const compute_t *self = (const compute_t *) step;
+    compute(operation, &self->to, &self->left, &self->right, step->finished++);
+    return EVCOLL_OK;
+}
+
+void evcoll_reduce(evcoll_operation_t *operation, evcoll_span_t to, evcoll_span_t left,
+                   evcoll_span_t right)
+{
+    if (operation->direct) {
+        if (operation->status == EVCOLL_OK) {
+            compute(operation, &to, &left, &right, 0);
+        }
+        return;
+    }
+    compute_t *self = evcoll_step_add(operation, sizeof *self, advance_compute);
+    if (self == NULL) {
+        return;
+    }
+    self->to = to;
+    self->left = left;
+    self->right = right;
+    evcoll_step_reads(operation, &self->step, left);
+    if (right.buffer != NULL) {
+        evcoll_step_reads(operation, &self->step, right);
+    }
+    evcoll_step_writes(operation, &self->step, to);
+}
+
+void evcoll_copy(evcoll_operation_t *operation, evcoll_span_t to, evcoll_span_t from)
+{
+    if (!evcoll_same_span(to, from)) {
+        evcoll_reduce(operation, to, from, (evcoll_span_t){0});
+    }
+}
+
+static size_t block_at(const int *index, int i)
+{
+    return (size_t) (index != NULL ? index[i] : i);
+}
+
+static int advance_shuffle(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)
+{
+    (void) allowed;
+    const shuffle_t *self = (const shuffle_t *) step;
+    evcoll_transport_t *transport = operation->context->transport;
+    const size_t block = operation->call.bytes;
+    char *to = evcoll_span_address(&self->to, 0);
+    const char *from = evcoll_span_address(&self->from, 0);
+
+    for (int i = 0, run = 0; i < self->count; i += run) {
+        const size_t target = block_at(self->to_index, i);
+        const size_t source = block_at(self->from_index, i);
+        run = 1;
+        while (i + run < self->count && block_at(self->to_index, i + run) == target + run &&
+               block_at(self->from_index, i + run) == source + run) {
+            run++;
+        }
+        transport->copy(transport, to + target * block, from + source * block, run * block);
+    }
+    step->finished++;
+    return EVCOLL_OK;
+}
+
+void evcoll_shuffle(evcoll_operation_t *operation, evcoll_span_t to, const int *to_index,
+                    evcoll_span_t from, const int *from_index, int count)
+{
+    shuffle_t *self = evcoll_step_add(operation, sizeof *self, advance_shuffle);
+    if (self == NULL) {
+        return;
+    }
+    self->to = to;
+    self->from = from;
+    self->to_index = to_index;
+    self->from_index = from_index;
+    self->count = count;
+    evcoll_step_reads(operation, &self->step, from);
+    evcoll_step_writes(operation, &self->step, to);
+}
+
+static int advance_await(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)
+{
+    (void) allowed;
+    const await_t *self = (const await_t *) step;
+    if (!self->attempt(operation, self->state)) {
+        return EVCOLL_PENDING;
+    }
+    step->finished++;
+    return EVCOLL_OK;
+}
+
+evcoll_step_t *evcoll_await(evcoll_operation_t *operation, evcoll_try_fn *attempt, void *state)
+{
+    await_t *self = evcoll_step_add(operation, sizeof *self, advance_await);
+    if (self == NULL) {
+        return NULL;
+    }
+    self->step.segments = 1;
+    self->attempt = attempt;
+    self->state = state;
+    operation->grows = true;
+    return &self->step;
+}
+
+bool evcoll_out_of_patience(evcoll_operation_t *operation, uint64_t *deadline)
+{
+    const uint64_t nanoseconds_per_microsecond = 1000;
+    evcoll_context_t *context = operation->context;
+    const uint64_t now = context->transport->now(context->transport);
+    if (*deadline == 0) {
+        *deadline =
+            now + evcoll_parameter(operation, EVCOLL_PATIENCE) * nanoseconds_per_microsecond;
+    }
+    if (now >= *deadline) {
+        return true;
+    }
+    if (context->idle->deadline == 0 || *deadline < context->idle->deadline) {
+        context->idle->deadline = *deadline;
+    }
+    return false;
+}

@@ -1,0 +1,187 @@
+/* Steps that send and receive messages. */
+#include "core/engine/steps.h"
+
+enum {
+    BUCKETS = 32,
+    /* One message in this many to a peer is synchronous, so that a rank that runs ahead cannot
+     * fill the peer's memory with unexpected messages. */
+    CONFIRM_EVERY = 64,
+    OTHER_TAGS = 128,
+    OPEN_TAG = -1
+};
+
+struct evcoll_transfer {
+    evcoll_step_t step;
+    evcoll_span_t span;
+    void *words; /* instead of the span, for a message that steers */
+    int peer;
+    int number; /* among the operation's transfers in this direction with this peer; or OPEN_TAG */
+    bool sends;
+    size_t window;
+    size_t in_flight; /* the segments after the finished ones */
+    evcoll_transfer_t *next;
+    void *handles[]; /* by segment, modulo the window; NULL if it finished at once */
+};
+
+int evcoll_operation_tags(int ranks)
+{
+    return 2 * (ranks < EVCOLL_LONGEST_RING ? ranks : EVCOLL_LONGEST_RING) + OTHER_TAGS;
+}
+
+static int post(evcoll_operation_t *operation, const evcoll_transfer_t *transfer, size_t segment,
+                void **handle)
+{
+    evcoll_context_t *context = operation->context;
+    evcoll_message_t message = {.address = transfer->words,
+                                .bytes = transfer->span.length,
+                                .peer = transfer->peer,
+                                .tag = operation->open_tag,
+                                .control = transfer->words != NULL};
+    if (transfer->number != OPEN_TAG) {
+        message.tag = evcoll_operation_first_tag(operation) + transfer->number;
+    }
+    if (!message.control) {
+        message.address = evcoll_span_address(&transfer->span, segment);
+        message.bytes = evcoll_span_length(operation, &transfer->span, segment);
+    }
+    if (message.bytes == 0 && operation->call.bytes != 0) {
+        return EVCOLL_OK;
+    }
+    if (!transfer->sends) {
+        return context->transport->receive(context->transport, &message, handle);
+    }
+    if (++context->unconfirmed[message.peer] == CONFIRM_EVERY) {
+        context->unconfirmed[message.peer] = 0;
+        message.synchronous = true;
+    }
+    return context->transport->send(context->transport, &message, handle);
+}
+
+static int advance_transfer(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)
+{
+    evcoll_transfer_t *transfer = (evcoll_transfer_t *) step;
+    evcoll_context_t *context = operation->context;
+
+    while (transfer->in_flight < transfer->window &&
+           step->finished + transfer->in_flight < allowed) {
+        const size_t segment = step->finished + transfer->in_flight;
+        void *handle = NULL;
+        const int status = post(operation, transfer, segment, &handle);
+        if (status != EVCOLL_OK && status != EVCOLL_PENDING) {
+            return status;
+        }
+        transfer->handles[segment % transfer->window] = status == EVCOLL_PENDING ? handle : NULL;
+        transfer->in_flight++;
+        context->moved = true;
+    }
+    while (transfer->in_flight > 0) {
+        void **handle = &transfer->handles[step->finished % transfer->window];
+        const int status =
+            *handle != NULL ? context->transport->test(context->transport, *handle) : EVCOLL_OK;
+        if (status == EVCOLL_PENDING) {
+            context->idle->on_network = true;
+            return status;
+        }
+        *handle = NULL;
+        if (status != EVCOLL_OK) {
+            return status;
+        }
+        transfer->in_flight--;
+        step->finished++;
+    }
+    return EVCOLL_OK;
+}
+
+static evcoll_transfer_t *add_transfer(evcoll_operation_t *operation, int peer, bool sends,
+                                       size_t window, bool open)
+{
+    if (operation->transfers == NULL) {
+        operation->transfers = evcoll_allocate(operation, BUCKETS * sizeof(evcoll_transfer_t *));
+    }
+    evcoll_transfer_t *transfer =
+        evcoll_step_add(operation, sizeof *transfer + window * sizeof(void *), advance_transfer);
+    if (transfer == NULL || operation->transfers == NULL) {
+        return NULL;
+    }
+    evcoll_transfer_t **bucket = &operation->transfers[(unsigned) peer % BUCKETS];
+    transfer->peer = peer;
+    transfer->sends = sends;
+    transfer->window = window;
+    transfer->number = open ? OPEN_TAG : 0;
+    for (const evcoll_transfer_t *last = *bucket; last != NULL && !open; last = last->next) {
+        if (last->peer == peer && last->sends == sends && last->number != OPEN_TAG) {
+            transfer->number = last->number + 1;
+            break;
+        }
+    }
+    transfer->next = *bucket;
+    *bucket = transfer;
+    return transfer;
+}
+
+static evcoll_step_t *add_payload(evcoll_operation_t *operation, int peer, bool sends,
+                                  evcoll_span_t span)
+{
+    const size_t window = evcoll_min(operation->window, operation->segments);
+    evcoll_transfer_t *transfer = add_transfer(operation, peer, sends, window, false);
+    if (transfer == NULL) {
+        return NULL;
+    }
+    transfer->span = span;
+    (sends ? evcoll_step_reads : evcoll_step_writes)(operation, &transfer->step, span);
+    return &transfer->step;
+}
+
+evcoll_step_t *evcoll_send(evcoll_operation_t *operation, int peer, evcoll_span_t from)
+{
+    return add_payload(operation, peer, true, from);
+}
+
+void evcoll_receive(evcoll_operation_t *operation, int peer, evcoll_span_t to)
+{
+    add_payload(operation, peer, false, to);
+}
+
+static evcoll_step_t *add_words(evcoll_transfer_t *transfer, const void *words, size_t bytes)
+{
+    if (transfer == NULL) {
+        return NULL;
+    }
+    transfer->step.segments = 1;
+    transfer->words = (void *) words;
+    transfer->span.length = bytes;
+    return &transfer->step;
+}
+
+evcoll_step_t *evcoll_tell(evcoll_operation_t *operation, int peer, const void *words, size_t bytes)
+{
+    return add_words(add_transfer(operation, peer, true, 1, false), words, bytes);
+}
+
+void evcoll_announce(evcoll_operation_t *operation, int peer, const void *words, size_t bytes)
+{
+    add_words(add_transfer(operation, peer, true, 1, true), words, bytes);
+}
+
+evcoll_step_t *evcoll_hear(evcoll_operation_t *operation, int peer, void *words, size_t bytes)
+{
+    return add_words(add_transfer(operation, peer, false, 1, peer == EVCOLL_ANY_PEER), words,
+                     bytes);
+}
+
+void evcoll_transfers_abandon(evcoll_operation_t *operation)
+{
+    evcoll_transport_t *transport = operation->context->transport;
+    for (evcoll_step_t *step = operation->steps; step != NULL; step = step->next) {
+        if (step->advance != advance_transfer) {
+            continue;
+        }
+        evcoll_transfer_t *transfer = (evcoll_transfer_t *) step;
+        for (size_t i = 0; i < transfer->window; i++) {
+            if (transfer->handles[i] != NULL) {
+                transport->abandon(transport, transfer->handles[i]);
+                transfer->handles[i] = NULL;
+            }
+        }
+    }
+}
