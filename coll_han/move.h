@@ -1,9 +1,9 @@
-/* What all kinds of stage share. A kind is a try-function for one chunk. The engine calls it until a
- * segment is through; a direct operation calls it on the spot, with the move on the stack.
+/* What all kinds of stage share. A kind is a try-function for one chunk. The engine calls it until
+ * a segment is through; a direct operation calls it on the spot, with the move on the stack.
  *
- * No stage may need a later position of its own channel and segment before it can deal with an earlier
- * one, or a segment longer than the ring would deadlock. So a rank that passes data on does that
- * chunk by chunk, in the stage that reads it. */
+ * No stage may need a later position of its own channel and segment before it can deal with an
+ * earlier one, or a segment longer than the ring would deadlock. So a rank that passes data on does
+ * that chunk by chunk, in the stage that reads it. */
 #ifndef EVCOLL_HAN_MOVE_H
 #define EVCOLL_HAN_MOVE_H
 
@@ -14,8 +14,8 @@
 typedef struct {
     evcoll_parcel_t parcel;
     evcoll_span_t span;
-    size_t offset; /* of the span in the parcel */
-    size_t moved;  /* bytes of the current segment */
+    size_t offset;            /* of the span in the parcel */
+    size_t moved;             /* bytes of the current segment */
     evcoll_readers_t readers; /* none, unless the stage writes this rank's ring */
     union {
         struct {
@@ -46,22 +46,25 @@ typedef struct {
     size_t bytes;
 } evcoll_chunk_t;
 
-typedef bool evcoll_chunk_fn(const evcoll_operation_t *operation, const evcoll_move_t *move, evcoll_chunk_t chunk);
+typedef bool evcoll_chunk_fn(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                             evcoll_chunk_t chunk);
 
-static EVCOLL_INLINE evcoll_chunk_t evcoll_next_chunk(const evcoll_operation_t *operation, const evcoll_move_t *move,
-                                        size_t segment)
+static EVCOLL_INLINE evcoll_chunk_t evcoll_next_chunk(const evcoll_operation_t *operation,
+                                                      const evcoll_move_t *move, size_t segment)
 {
     const evcoll_parcel_t *parcel = &move->parcel;
     const evcoll_lease_t *lease = &operation->lease[parcel->channel];
     const size_t at = move->offset + move->moved;
     const size_t index = at < parcel->chunk || at == 0 ? 0 : at / parcel->chunk;
     const size_t within = at - index * parcel->chunk;
-    return (evcoll_chunk_t){segment, lease->first + segment * lease->per_segment + parcel->first + index,
-                     parcel->payload + within, parcel->chunk - within};
+    return (evcoll_chunk_t){segment,
+                            lease->first + segment * lease->per_segment + parcel->first + index,
+                            parcel->payload + within, parcel->chunk - within};
 }
 
-static EVCOLL_INLINE bool evcoll_try_segment(const evcoll_operation_t *operation, evcoll_move_t *move,
-                                      size_t segment, evcoll_chunk_fn *try_chunk)
+static EVCOLL_INLINE bool evcoll_try_segment(const evcoll_operation_t *operation,
+                                             evcoll_move_t *move, size_t segment,
+                                             evcoll_chunk_fn *try_chunk)
 {
     const size_t length = evcoll_span_length(operation, &move->span, segment);
     if (length == 0 && operation->call.bytes != 0) {
@@ -86,7 +89,7 @@ static inline int evcoll_not_yet(const evcoll_operation_t *operation)
 }
 
 static EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evcoll_step_t *step,
-                                 evcoll_chunk_fn *try_chunk)
+                                              evcoll_chunk_fn *try_chunk)
 {
     evcoll_move_t *move = &((evcoll_stage_t *) step)->move;
     const size_t before = move->moved;
@@ -99,7 +102,7 @@ static EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evc
 }
 
 static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move,
-                                  evcoll_chunk_fn *try_chunk)
+                                           evcoll_chunk_fn *try_chunk)
 {
     const evcoll_context_t *context = operation->context;
     evcoll_idle_t idle = {.bell = context->node->rings.bell};

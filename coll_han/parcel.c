@@ -102,7 +102,8 @@ void evcoll_stages_settle(evcoll_node_t *node)
                 continue;
             }
             const evcoll_channel_t channel = stage->move.parcel.channel;
-            const uint64_t next = evcoll_next_chunk(active, &stage->move, stage->step.finished).position;
+            const uint64_t next =
+                evcoll_next_chunk(active, &stage->move, stage->step.finished).position;
             if (stage->reads && next < unread[channel]) {
                 unread[channel] = next;
             }

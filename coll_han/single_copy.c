@@ -26,7 +26,9 @@ static int advance_offer(evcoll_operation_t *operation, evcoll_step_t *step, siz
 
 void evcoll_offer(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, evcoll_span_t from)
 {
-    evcoll_stage_add(operation, &(evcoll_move_t){.parcel = *parcel, .span = from, .readers = EVCOLL_ALL_READERS}, false, advance_offer);
+    evcoll_stage_add(
+        operation, &(evcoll_move_t){.parcel = *parcel, .span = from, .readers = EVCOLL_ALL_READERS},
+        false, advance_offer);
 }
 
 static int advance_take(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)
@@ -54,6 +56,6 @@ void evcoll_take(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, s
                  evcoll_span_t to, int writer)
 {
     to.start = offset;
-    evcoll_stage_add(operation, &(evcoll_move_t){.parcel = *parcel, .span = to, .writer = writer}, true,
-              advance_take);
+    evcoll_stage_add(operation, &(evcoll_move_t){.parcel = *parcel, .span = to, .writer = writer},
+                     true, advance_take);
 }

@@ -19,8 +19,8 @@ static EVCOLL_INLINE bool try_publish(const evcoll_operation_t *operation,
     if (before + after == 0 && chunk.bytes != 0) {
         return true;
     }
-    evcoll_slot_t *slot =
-        evcoll_slot_try_open(&operation->context->node->rings, move->parcel.channel, chunk.position);
+    evcoll_slot_t *slot = evcoll_slot_try_open(&operation->context->node->rings,
+                                               move->parcel.channel, chunk.position);
     if (slot == NULL) {
         return false;
     }

@@ -34,8 +34,9 @@ void evcoll_fetch(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, 
 /* Fetches a whole parcel and publishes it again. */
 void evcoll_relay(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, evcoll_span_t to,
                   int writer, const int *readers, int count);
-/* Combines two or more writers' parcels, from `offset` on, from left to right, with `own` in this rank's
- * place. After an EVCOLL_NEXT_LEVEL, the result so far takes that place. `to` may be `own`. */
+/* Combines two or more writers' parcels, from `offset` on, from left to right, with `own` in this
+ * rank's place. After an EVCOLL_NEXT_LEVEL, the result so far takes that place. `to` may be `own`.
+ */
 void evcoll_fold(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, size_t offset,
                  evcoll_span_t to, evcoll_span_t own, const int *writers, int count);
 /* The same for a whole parcel, with the result published for `reader`. */
