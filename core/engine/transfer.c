@@ -177,10 +177,12 @@ void evcoll_transfers_abandon(evcoll_operation_t *operation)
             continue;
         }
         evcoll_transfer_t *transfer = (evcoll_transfer_t *) step;
-        for (size_t i = 0; i < transfer->window; i++) {
-            if (transfer->handles[i] != NULL) {
-                transport->abandon(transport, transfer->handles[i]);
-                transfer->handles[i] = NULL;
+        /* Newest first, so that no later receive can catch an earlier one's message. */
+        for (; transfer->in_flight > 0; transfer->in_flight--) {
+            const size_t segment = step->finished + transfer->in_flight - 1;
+            void *handle = transfer->handles[segment % transfer->window];
+            if (handle != NULL) {
+                transport->abandon(transport, handle);
             }
         }
     }
