@@ -32,3 +32,22 @@ libexec_evcoll_timer_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
 libexec_evcoll_timer_LDADD = libtiming.a $(TOOLS_LIBS) $(MPI_LIBS)
 
 libcli_a_SOURCES += cli/bench.c cli/bench.h cli/bench_options.c cli/bench_order.c cli/bench_table.c
+
+# Whole programs to time.
+noinst_PROGRAMS += bench/examples/gradient_descent bench/examples/shortest_paths
+bench_examples_gradient_descent_SOURCES = bench/examples/gradient_descent.c bench/examples/example.h
+bench_examples_gradient_descent_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
+bench_examples_gradient_descent_LDADD = $(MPI_LIBS)
+bench_examples_shortest_paths_SOURCES = bench/examples/shortest_paths.c bench/examples/example.h
+bench_examples_shortest_paths_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
+bench_examples_shortest_paths_LDADD = $(MPI_LIBS)
+
+EXTRA_DIST += bench/peers.py
+
+UNIT_TESTS += tests/unit/test_bench
+CLI_TESTS += tests/cli/bench.sh tests/cli/bench_others.sh
+EXTRA_DIST += tests/cli/bench.sh tests/cli/bench_others.sh
+check_PROGRAMS += tests/cli/bench_saboteur
+tests_cli_bench_saboteur_SOURCES = tests/cli/bench_saboteur.c $(libexec_evcoll_timer_SOURCES)
+tests_cli_bench_saboteur_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
+tests_cli_bench_saboteur_LDADD = $(libexec_evcoll_timer_LDADD)

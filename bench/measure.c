@@ -25,11 +25,6 @@ static void add(evcoll_variables_t *variables, const char *setting)
     variables->list[variables->count++] = setting;
 }
 
-static bool has_words(const evcoll_launcher_t *launcher)
-{
-    return launcher->words != NULL && launcher->words[0] != NULL;
-}
-
 /* Open MPI 4 and 5 have different names for most of these, and each ignores the other's. */
 void evcoll_testbed_variables(const evcoll_testbed_t *testbed,
                               const evcoll_bench_request_t *request, bool yield,
@@ -43,7 +38,8 @@ void evcoll_testbed_variables(const evcoll_testbed_t *testbed,
         add(variables, "OMPI_MCA_rmaps_base_mapping_policy=node");
         add(variables, "PRTE_MCA_rmaps_default_mapping_policy=node");
     }
-    if (request->count > 0 && request->trials[0].threads > 1 && !has_words(&testbed->launcher)) {
+    if (request->count > 0 && request->trials[0].threads > 1 &&
+        !evcoll_launcher_has_words(&testbed->launcher)) {
         add(variables, "OMPI_MCA_hwloc_base_binding_policy=none");
         add(variables, "PRTE_MCA_hwloc_default_binding_policy=none");
     }

@@ -3,9 +3,11 @@
 
 extern const evcoll_command_t evcoll_run_command;
 extern const evcoll_command_t evcoll_env_command;
+extern const evcoll_command_t evcoll_bench_command;
 
 const evcoll_command_t *const evcoll_commands[] = {
     &evcoll_run_command,
     &evcoll_env_command,
+    &evcoll_bench_command,
     NULL,
 };

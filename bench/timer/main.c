@@ -1,5 +1,5 @@
 /* evcoll-timer, the MPI program behind `evcoll bench`. It uses public MPI only, and of evcoll only
- * the sources that bench/peers lists, so that it can be built for another library too. */
+ * the sources that bench/peers.py lists, so that it can be built for another library too. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

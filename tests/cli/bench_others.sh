@@ -1,0 +1,63 @@
+#!/bin/bash
+# What else does timing: the OSU driver, the simulator's glue, the peer comparison and the examples.
+# shellcheck source=tests/lib.sh
+. "$EVCOLL_SOURCE/tests/lib.sh"
+need jq
+
+# A stand-in for osu_bcast. It prints as OSU does, and makes no MPI call that evcoll could serve.
+mkdir -p 'my osu/collective'
+cat >'my osu/collective/osu_bcast' <<'END'
+#!/bin/sh
+[ "$OMPI_COMM_WORLD_RANK" = 0 ] || exit 0
+echo "$*" >>arguments
+echo '# Size  Avg Latency(us)  Min Latency(us)  Max Latency(us)  Iterations'
+for size in 8 16 32; do
+    echo "$size  $size.50  1.00  99.00  1000  ${VERDICT:-}"
+done
+END
+chmod +x 'my osu/collective/osu_bcast'
+osu=(evcoll bench --osu 'my osu' --ranks 2 --budget 0 --size '8,32')
+
+expect_status 0 "${osu[@]}" --collective bcast --no-evcoll --json
+expect_equal "$(cat arguments)" '-f -m 8:32'
+expect_equal "$(jq -c '[.timed_by, .results[].stock_us, .results[0].stock.max_us]' out)" '["osu",8.5,32.5,99]'
+expect_status 1 "${osu[@]}" --collective reduce
+expect_match err 'no osu_reduce in my osu'
+VERDICT=Fail expect_status 1 "${osu[@]}" --collective bcast
+expect_match err 'failed its validation at 8 bytes'
+VERDICT=Pass expect_status 1 "${osu[@]}" --collective bcast
+expect_match err 'no report shows that evcoll served'
+expect_equal "$(find . -name '.evcoll-osu-*')" ''
+
+if [ -x "$EVCOLL_BUILD/libexec/evcoll-simulator" ]; then
+    expect_status 0 evcoll bench --simulate 3x2 --rate 1gbit --collective bcast --size 1M --json \
+        --skew node=1:50ms --algorithm evadapt:chain
+    expect_equal "$(jq -c '[.setting, .ranks, (.results[0] | (.floor_us | round),
+        .evcoll.span_us > 50000, .stock_us > 0, .choices[0].algorithm[:13])]' out)" \
+        '["simulated",6,8389,true,true,"evadapt:chain"]'
+    expect_status 0 evcoll bench --simulate 2x1 --collective barrier
+    expect_match out '^Simulated'
+fi
+
+# answer RANKS PROGRAM ARGUMENT...: its checksum with evcoll.
+answer() {
+    expect_status 0 on_host "$1" "$EVCOLL_BUILD/bench/examples/$2" "${@:3}"
+    expect_match out '^communication +[0-9]+%'
+    sed -n 's/^checksum *//p' out
+}
+
+# The sum of distances is that which Dijkstra's algorithm finds in the same graph.
+expect_equal "$(answer 3 shortest_paths 100 11)" 22940557
+expect_equal "$(answer 3 gradient_descent 32 20 8)" \
+    "$(OMPI_MCA_coll=^evhan,evadapt answer 3 gradient_descent 32 20 8)"
+expect_match out '^loss +0\.0'
+
+if command -v python3 >/dev/null; then
+    expect_status 2 python3 "$EVCOLL_SOURCE/bench/peers.py" --only nobody
+    expect_status 0 python3 "$EVCOLL_SOURCE/bench/peers.py" --only default,adapt,mpich --installed . \
+        --ranks 2 --repeat 1 --json -- --collective bcast --size 8 --budget 0
+    expect_match err 'leaving out mpich'
+    expect_equal "$(jq -c '.results.evcoll[0] | [(.launches_us | keys),
+        .best_peer_us == ([.launches_us.default[], .launches_us.adapt[]] | min)]' out)" \
+        '[["adapt","default","evcoll"],true]'
+fi
