@@ -2,3 +2,21 @@
 libtools_a_SOURCES += bench/simulator/simulator.c bench/simulator/simulator.h \
     bench/simulator/effort.c bench/simulator/model.c bench/simulator/model.h \
     bench/simulator/protocol.c bench/simulator/protocol.h
+
+if HAVE_SIMGRID
+pkglibexec_PROGRAMS += libexec/evcoll-simulator
+endif
+libexec_evcoll_simulator_SOURCES = bench/simulator/simgrid/main.c \
+    bench/simulator/simgrid/contenders.h bench/simulator/simgrid/engine.c \
+    bench/simulator/simgrid/stock.c \
+    bench/simulator/simgrid/core.c bench/simulator/simgrid/core.h \
+    bench/simulator/simgrid/messages.c bench/simulator/simgrid/messages.h \
+    bench/simulator/simgrid/world.c bench/simulator/simgrid/world.h
+libexec_evcoll_simulator_CPPFLAGS = $(AM_CPPFLAGS) $(SIMGRID_CFLAGS)
+libexec_evcoll_simulator_LDADD = $(TOOLS_LIBS) $(SIMGRID_LIBS)
+
+EXTRA_PROGRAMS += bench/simulator/rates
+bench_simulator_rates_LDADD = $(CORE_LIBS)
+
+UNIT_TESTS += tests/unit/test_scale
+EXTRA_DIST += bench/simulator/fat-tree.xml

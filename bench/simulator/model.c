@@ -15,16 +15,16 @@ enum {
 
 evcoll_simulated_t evcoll_simulated_default(int nodes, int ranks_per_node)
 {
-    /* docs/simulation.md says where these come from. */
+    /* The last three are what rates.c measures on an AMD EPYC. */
     return (evcoll_simulated_t){
         .nodes = nodes,
         .ranks_per_node = ranks_per_node,
         .rate = 100e9 / 8,
         .latency = 1e-6,
         .overhead = 100e-9,
-        .shared_latency = 100e-9,
-        .copy_rate = 12e9,
-        .reduce_rate = 12e9,
+        .shared_latency = 90e-9,
+        .copy_rate = 17e9,
+        .reduce_rate = 30e9,
     };
 }
 

@@ -1,0 +1,9 @@
+/* What the simulated ranks can run. Each of these makes the actors for an open world. */
+#ifndef EVCOLL_SIMULATOR_SIMGRID_CONTENDERS_H
+#define EVCOLL_SIMULATOR_SIMGRID_CONTENDERS_H
+
+void evcoll_deploy_engine(void);
+void evcoll_deploy_probe(void);
+void evcoll_deploy_stock(void);
+
+#endif

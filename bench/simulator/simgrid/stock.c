@@ -1,0 +1,94 @@
+/* Ranks that call SMPI, whose "ompi" selector follows Open MPI's own choice of algorithms. */
+#include "bench/simulator/simgrid/contenders.h"
+
+#include <simgrid/actor.h>
+#include <simgrid/engine.h>
+#include <smpi/smpi.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "bench/simulator/model.h"
+#include "bench/simulator/simgrid/world.h"
+
+/* SMPI's k-nomial bcast comes from MVAPICH. Unless the communicator has its node leaders, it first
+ * looks for them, with p squared messages that Open MPI does not send, and then never uses them.
+ * This is Comm::set_leaders_comm, which SimGrid exports but declares in no installed header. */
+void smpi_set_leaders(MPI_Comm communicator,
+                      MPI_Comm leaders) __asm__("_ZN7simgrid4smpi4Comm16set_leaders_commEPS1_");
+
+static const evcoll_simulated_case_t *const simulated = &evcoll_world.simulation.simulated;
+static char *buffer;
+
+/* Takes the place of SMPI's copy into the receiver. SMPI has duplicated a short message, and
+ * leaves it to this function to free the duplicate. */
+static void drop_payload(smx_activity_t transfer, void *payload, size_t bytes)
+{
+    (void) transfer;
+    if (bytes < EVCOLL_SIMULATED_EAGER_LIMIT) {
+        free(payload);
+    }
+}
+
+static void charge_reduction(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void) in, (void) inout;
+    const double bytes = (double) *count * (*type == MPI_FLOAT ? sizeof(float) : 1);
+    sg_actor_sleep_for(EVCOLL_SIMULATED_STEP + bytes / evcoll_world.simulation.machine.reduce_rate);
+}
+
+/* One buffer serves as input and output, which SMPI allows; it then skips its local copies. */
+static int call(const evcoll_shape_t *shape, MPI_Op sum)
+{
+    const bool floats = shape->bytes % sizeof(float) == 0;
+    MPI_Datatype type = floats ? MPI_FLOAT : MPI_SIGNED_CHAR;
+    const int count = (int) (shape->bytes / (floats ? sizeof(float) : 1));
+    switch (shape->collective) {
+    case EVCOLL_BCAST:
+        return MPI_Bcast(buffer, count, type, 0, MPI_COMM_WORLD);
+    case EVCOLL_REDUCE:
+        return MPI_Reduce(buffer, buffer, count, type, sum, 0, MPI_COMM_WORLD);
+    case EVCOLL_ALLREDUCE:
+        return MPI_Allreduce(buffer, buffer, count, type, sum, MPI_COMM_WORLD);
+    case EVCOLL_ALLTOALL:
+        return MPI_Alltoall(buffer, count, type, buffer, count, type, MPI_COMM_WORLD);
+    default:
+        return MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+static void run_call(int count, char **words)
+{
+    int rank;
+    MPI_Op sum;
+    MPI_Init(&count, &words);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Op_create(charge_reduction, simulated->shape.order != EVCOLL_RANK_ORDER, &sum);
+    smpi_set_leaders(MPI_COMM_WORLD, MPI_COMM_WORLD);
+
+    const double start = simgrid_get_clock();
+    sg_actor_sleep_for(simulated->delays[rank]);
+    if (call(&simulated->shape, sum) != MPI_SUCCESS) {
+        evcoll_world_fail("SMPI failed on rank %d", rank);
+    }
+    evcoll_world_leave(rank, simgrid_get_clock() - start);
+    /* Its last short messages would end with the actor. */
+    sg_actor_suspend(sg_actor_self());
+}
+
+void evcoll_deploy_stock(void)
+{
+    const evcoll_shape_t *shape = &simulated->shape;
+    buffer = evcoll_world_buffer(PROT_READ | PROT_WRITE);
+    SMPI_init();
+    smpi_comm_set_copy_data_callback(drop_payload);
+    SMPI_app_instance_register("stock", run_call, shape->ranks);
+
+    FILE *xml = evcoll_world_begin_xml();
+    for (int rank = 0; rank < shape->ranks; rank++) {
+        fprintf(xml,
+                "<actor host=\"%s\" function=\"stock\"><prop id=\"instance_id\" value=\"stock\"/>"
+                "<prop id=\"rank\" value=\"%d\"/></actor>\n",
+                sg_host_get_name(evcoll_world.hosts[rank / shape->ranks_per_node]), rank);
+    }
+    evcoll_world_load_xml(xml, simgrid_load_deployment);
+}

@@ -1,0 +1,232 @@
+/* Sets SimGrid up, and turns the ranks' exits into the answer. */
+#include "bench/simulator/simgrid/world.h"
+
+#include <malloc.h>
+#include <math.h>
+#include <simgrid/actor.h>
+#include <simgrid/engine.h>
+#include <smpi/smpi.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+#include <xbt/dynar.h>
+
+#include "bench/simulator/model.h"
+
+evcoll_world_t evcoll_world;
+
+static _Noreturn void answer(char *line)
+{
+    const bool written = line != NULL && fputs(line, stdout) >= 0 && fflush(stdout) == 0;
+    _exit(written ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static _Noreturn void answer_time(evcoll_simulated_time_t time)
+{
+    time.floor = evcoll_world.floor;
+    time.cost = (double) clock() / CLOCKS_PER_SEC;
+    answer(evcoll_encode_simulated_time(&time));
+}
+
+void evcoll_world_fail(const char *format, ...)
+{
+    evcoll_error_t error;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error.text, sizeof error.text, format, arguments);
+    va_end(arguments);
+    evcoll_fail_before(&error, "cannot simulate: ");
+    answer(evcoll_encode_simulation_failure(&error));
+}
+
+void evcoll_world_leave(int rank, double seconds)
+{
+    static evcoll_simulated_time_t time;
+    static double last_entry;
+    static int left;
+
+    const evcoll_simulated_case_t *simulated = &evcoll_world.simulation.simulated;
+    last_entry = fmax(last_entry, simulated->delays[rank]);
+    time.span = fmax(time.span, seconds);
+    time.in_call += (seconds - simulated->delays[rank]) / simulated->shape.ranks;
+    if (++left == simulated->shape.ranks) {
+        time.after_last = time.span - last_entry;
+        answer_time(time);
+    }
+}
+
+void *evcoll_world_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count, size);
+    if (memory == NULL) {
+        evcoll_world_fail("out of memory");
+    }
+    return memory;
+}
+
+char *evcoll_world_buffer(int protection)
+{
+    const evcoll_shape_t *shape = &evcoll_world.simulation.simulated.shape;
+    const size_t blocks = shape->collective == EVCOLL_ALLTOALL ? (size_t) shape->ranks : 1;
+    void *buffer = mmap(NULL, blocks * shape->bytes + 1, protection,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (buffer == MAP_FAILED) {
+        evcoll_world_fail("no addresses left for the buffers");
+    }
+    return buffer;
+}
+
+void evcoll_world_spawn(void (*code)(int, char **), void *data)
+{
+    /* Where an actor runs does not matter: it only sleeps, and names the hosts of its transfers. */
+    sg_actor_t actor = sg_actor_init("evcoll", evcoll_world.hosts[0]);
+    sg_actor_set_data(actor, data);
+    sg_actor_start_(actor, code, 0, NULL);
+}
+
+FILE *evcoll_world_begin_xml(void)
+{
+    FILE *xml = fdopen(memfd_create("simgrid.xml", 0), "w");
+    if (xml == NULL) {
+        evcoll_world_fail("cannot make a file in memory");
+    }
+    fputs("<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+          "<platform version=\"4.1\">\n",
+          xml);
+    return xml;
+}
+
+void evcoll_world_load_xml(FILE *xml, void (*load)(const char *path))
+{
+    char path[40];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(xml));
+    if (fputs("</platform>\n", xml) < 0 || fflush(xml) != 0) {
+        evcoll_world_fail("out of memory");
+    }
+    load(path);
+    fclose(xml);
+}
+
+static void start_simgrid(const evcoll_simulation_t *simulation)
+{
+    const bool stock = simulation->simulated.choice.algorithm == NULL && simulation->messages == 0;
+    char overhead[200];
+    snprintf(overhead, sizeof overhead, "--cfg=smpi/os:0:%g:0 smpi/ois:0:%g:0 smpi/or:0:%g:0",
+             simulation->machine.overhead, simulation->machine.overhead,
+             simulation->machine.overhead);
+    char eager[200];
+    snprintf(eager, sizeof eager,
+             "--cfg=smpi/async-small-thresh:%d smpi/send-is-detached-thresh:%d",
+             EVCOLL_SIMULATED_EAGER_LIMIT, EVCOLL_SIMULATED_EAGER_LIMIT);
+    char *words[] = {
+        "evcoll-simulator",
+        "--log=root.threshold:error",
+        "--log=root.fmt:%m%n",
+        /* A guard page per stack would use up the kernel's 65,530 mappings. */
+        "--cfg=contexts/stack-size:256 contexts/guard-size:0 surf/precision:1e-10",
+        /* Links are shared fairly, and nothing is corrected for TCP. */
+        "--cfg=network/model:CM02 network/crosstraffic:no network/TCP-gamma:1e12",
+        /* evcoll's messages pay their latency after the link instead: see messages.c. */
+        stock ? "--cfg=network/latency-factor:1" : "--cfg=network/latency-factor:0",
+        "--cfg=smpi/coll-selector:ompi smpi/simulate-computation:no smpi/host-speed:1Gf",
+        overhead,
+        eager,
+        NULL,
+    };
+    int count = sizeof words / sizeof *words - 1;
+    /* SimGrid clears each stack. Fresh mappings need no clearing, so only their used pages count.
+     */
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    smpi_init_options();
+    simgrid_init(&count, words);
+}
+
+static void load_switch(const evcoll_simulated_t *machine, int nodes)
+{
+    FILE *xml = evcoll_world_begin_xml();
+    /* A route has two links, each with half of the latency. */
+    fprintf(xml,
+            "<cluster id=\"switch\" prefix=\"node\" suffix=\"\" radical=\"0-%d\" speed=\"1Gf\" "
+            "bw=\"%.9gBps\" lat=\"%.9gs\" sharing_policy=\"SPLITDUPLEX\" "
+            "loopback_bw=\"%.9gBps\" loopback_lat=\"%.9gs\"/>\n",
+            nodes - 1, machine->rate, machine->latency / 2, machine->copy_rate,
+            machine->shared_latency);
+    evcoll_world_load_xml(xml, simgrid_load_platform);
+}
+
+/* SimGrid lists node10 before node2, which would scatter neighbours over a tree's switches. */
+static int compare_hosts(const void *left, const void *right)
+{
+    return strverscmp(sg_host_get_name(*(const sg_host_t *) left),
+                      sg_host_get_name(*(const sg_host_t *) right));
+}
+
+/* Whether a message between two ranks of `host` would use its link to `other`. */
+static bool loops_through_network(sg_host_t host, sg_host_t other)
+{
+    xbt_dynar_t inward = xbt_dynar_new(sizeof(sg_link_t), NULL);
+    xbt_dynar_t outward = xbt_dynar_new(sizeof(sg_link_t), NULL);
+    sg_host_get_route(host, host, inward);
+    sg_host_get_route(host, other, outward);
+    const bool shared =
+        !xbt_dynar_is_empty(inward) && xbt_dynar_member(outward, xbt_dynar_get_ptr(inward, 0));
+    xbt_dynar_free(&inward);
+    xbt_dynar_free(&outward);
+    return shared;
+}
+
+static void check_platform(const evcoll_simulated_t *machine, int nodes)
+{
+    const size_t hosts = sg_host_count();
+    if (hosts < (size_t) nodes) {
+        evcoll_world_fail("%s has %zu hosts, and %d are needed", machine->platform, hosts, nodes);
+    }
+    if (machine->ranks_per_node > 1 && hosts > 1 &&
+        loops_through_network(evcoll_world.hosts[0], evcoll_world.hosts[1])) {
+        evcoll_world_fail("%s sends messages inside a node over the network; give its <cluster> "
+                          "loopback_bw=\"%gGBps\" loopback_lat=\"%gns\"",
+                          machine->platform, machine->copy_rate * 1e-9,
+                          machine->shared_latency * 1e9);
+    }
+}
+
+void evcoll_world_open(void)
+{
+    const evcoll_simulation_t *simulation = &evcoll_world.simulation;
+    const evcoll_simulated_t *machine = &simulation->machine;
+    const evcoll_shape_t *shape = &simulation->simulated.shape;
+    start_simgrid(simulation);
+    if (machine->platform != NULL) {
+        simgrid_load_platform(machine->platform);
+    } else {
+        load_switch(machine, shape->nodes);
+    }
+    /* Routes can be asked for only once the simulation has begun. */
+    simgrid_run_until(0);
+    sg_host_t *hosts = evcoll_world.hosts = sg_host_list();
+    if (hosts != NULL) {
+        qsort(hosts, sg_host_count(), sizeof *hosts, compare_hosts);
+    }
+    if (machine->platform != NULL) {
+        check_platform(machine, shape->nodes > machine->nodes ? shape->nodes : machine->nodes);
+    }
+    const double rate =
+        shape->nodes > 1 ? sg_host_get_route_bandwidth(evcoll_world.hosts[0], evcoll_world.hosts[1])
+                         : machine->rate;
+    evcoll_world.floor = evcoll_simulated_floor(machine, shape, rate);
+
+    evcoll_simulated_time_t refused = {0};
+    if (!evcoll_simulation_fits(&simulation->simulated, &refused.refusal)) {
+        answer_time(refused);
+    }
+}
+
+void evcoll_world_run(void)
+{
+    simgrid_run();
+    evcoll_world_fail("%s never finished: its ranks wait for each other",
+                      evcoll_choice_label(&evcoll_world.simulation.simulated.choice).text);
+}
