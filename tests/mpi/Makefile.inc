@@ -1,1 +1,56 @@
-# Tests under a real mpirun.
+# Tests under a real mpirun. run-cases holds the cases; each script launches it in some surroundings.
+check_PROGRAMS += tests/mpi/run-cases
+tests_mpi_run_cases_SOURCES = \
+    tests/mpi/main.c \
+    tests/mpi/cases/arrivals.c \
+    tests/mpi/cases/cases.h \
+    tests/mpi/cases/churn.c \
+    tests/mpi/cases/communicators.c \
+    tests/mpi/cases/datatypes.c \
+    tests/mpi/cases/faults.c \
+    tests/mpi/cases/huge.c \
+    tests/mpi/cases/memory.c \
+    tests/mpi/cases/random.c \
+    tests/mpi/cases/reductions.c \
+    tests/mpi/cases/requests.c \
+    tests/mpi/cases/shapes.c \
+    tests/mpi/cases/traffic.c \
+    tests/mpi/support/arithmetic.c tests/mpi/support/arithmetic.h \
+    tests/mpi/support/completion.c \
+    tests/mpi/support/harness.c tests/mpi/support/harness.h \
+    tests/mpi/support/observer.c \
+    tests/mpi/support/persistent.h \
+    tests/mpi/support/recipe.c \
+    tests/mpi/support/shim.c tests/mpi/support/shim.h \
+    tests/mpi/support/steering.c tests/mpi/support/steering.h \
+    tests/mpi/support/tap.c tests/mpi/support/tap.h \
+    tests/mpi/support/trial.c tests/mpi/support/trial.h \
+    tests/mpi/support/typemap.c tests/mpi/support/typemap.h \
+    tests/mpi/support/usage.c tests/mpi/support/usage.h
+# The plugins' flags, because tap.c needs the PML's header.
+tests_mpi_run_cases_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+tests_mpi_run_cases_LDADD = $(CORE_LIBS) $(MPI_LIBS) -ldl
+
+check_PROGRAMS += tests/mpi/sessions
+tests_mpi_sessions_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
+tests_mpi_sessions_LDADD = $(MPI_LIBS)
+
+# The slowest come first, for make -j.
+mpi_suite = \
+    tests/mpi/hosts.sh \
+    tests/mpi/one-host.sh \
+    tests/mpi/settings.sh \
+    tests/mpi/threads.sh \
+    tests/mpi/components.sh \
+    tests/mpi/ucx.sh \
+    tests/mpi/topologies.sh \
+    tests/mpi/containers.sh \
+    tests/mpi/faults.sh \
+    tests/mpi/stacking.sh \
+    tests/mpi/churn.sh \
+    tests/mpi/sessions.sh \
+    tests/mpi/huge.sh \
+    tests/mpi/packaged.sh \
+    tests/mpi/osu.sh
+MPI_TESTS += $(mpi_suite)
+EXTRA_DIST += $(mpi_suite) tests/mpi/lib.sh tests/mpi/with_mpi4py.py

@@ -1,0 +1,142 @@
+/* Failures inside a call, under MPI_ERRORS_RETURN. The outcome may be an error or the right result,
+ * and never a wrong one. MPI promises nothing to the other ranks of a call that failed on one, so
+ * their requests, and the communicator, are abandoned. */
+#include "tests/mpi/cases/cases.h"
+#include "tests/mpi/support/shim.h"
+#include "tests/mpi/support/tap.h"
+
+/* Returns whether no rank saw an error. The trial is checked wherever MPI reported success. */
+static bool survives(const evcoll_recipe_t *recipe)
+{
+    const evcoll_mark_t succeeded = evcoll_board_mark();
+    const evcoll_mark_t failed = evcoll_board_mark();
+    evcoll_trial_t *trial = evcoll_trial_create(recipe);
+    int status = evcoll_trial_start(trial);
+    int done = 0;
+    while (status == MPI_SUCCESS && !done && evcoll_board_passed(failed) == 0) {
+        status = MPI_Test(evcoll_trial_request(trial), &done, MPI_STATUS_IGNORE);
+    }
+    if (status == MPI_SUCCESS && done) {
+        evcoll_trial_check(trial);
+        evcoll_trial_destroy(trial);
+    }
+    evcoll_board_pass(status == MPI_SUCCESS && done ? succeeded : failed);
+    evcoll_gather_round(MPI_COMM_WORLD);
+    const bool survived = evcoll_board_passed(failed) == 0;
+    evcoll_gather_round(MPI_COMM_WORLD);
+    return survived;
+}
+
+static bool anywhere(bool here)
+{
+    char flags[EVCOLL_MOST_TEST_RANKS] = {0};
+    MPI_Allgather(&(char){here}, 1, MPI_CHAR, flags, 1, MPI_CHAR, MPI_COMM_WORLD);
+    for (int rank = 0; rank < evcoll_test.ranks; rank++) {
+        here |= flags[rank];
+    }
+    return here;
+}
+
+/* Open MPI 4.1 raises a request's error on MPI_COMM_WORLD. */
+static void return_errors(evcoll_visit_fn *visit, unsigned stops)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    evcoll_tour(MPI_COMM_WORLD, ALL_COLLECTIVES, stops, 0, visit);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
+static void renew(evcoll_recipe_t *recipe)
+{
+    recipe->comm = evcoll_steerable(MPI_COMM_WORLD);
+    evcoll_steer(recipe);
+}
+
+/* One rank's posts fail from a drawn one on, in the set-up or after it. */
+static void visit_failing_post(evcoll_recipe_t recipe, evcoll_dice_t *dice)
+{
+    for (size_t round = 0; round < evcoll_amount(2, 10); round++) {
+        renew(&recipe);
+        recipe.atoms = evcoll_roll_scale(dice, 2, 50000);
+        recipe.root = evcoll_roll_rank(dice);
+        if (round % 2) {
+            evcoll_try(&recipe);
+        }
+        recipe.mode = EVCOLL_NONBLOCKING;
+        const bool is_victim = evcoll_roll_me(dice);
+        const size_t first = evcoll_roll_scale(dice, 1, 6);
+        evcoll_tap_t *tap = evcoll_tap_insert();
+        tap->failing_after = is_victim ? first : 0;
+        const bool survived = survives(&recipe);
+        evcoll_tap_remove();
+        EXPECT(survived != anywhere(tap->failures > 0), "a failed post went unreported");
+        if (survived) {
+            MPI_Comm_free(&recipe.comm);
+        }
+    }
+}
+
+/* Every post fails on every rank, so even a blocking call returns. So does the next one. */
+static void visit_dead_network(evcoll_recipe_t recipe, evcoll_dice_t *dice)
+{
+    if (recipe.forced.algorithm == NULL || recipe.forced.algorithm->component != EVCOLL_ADAPT) {
+        return; /* others may be waiting on shared memory */
+    }
+    for (recipe.mode = 0; recipe.mode < EVCOLL_MODES; recipe.mode++) {
+        renew(&recipe);
+        recipe.atoms = evcoll_roll_scale(dice, 2, 50000);
+        evcoll_try(&recipe);
+        evcoll_trial_t *trial = evcoll_trial_create(&recipe);
+        evcoll_tap_insert()->failing_after = 1;
+        int status = evcoll_trial_start(trial);
+        if (status == MPI_SUCCESS) {
+            status = MPI_Wait(evcoll_trial_request(trial), MPI_STATUS_IGNORE);
+        }
+        evcoll_tap_remove();
+        int class = MPI_SUCCESS;
+        EXPECT(MPI_Error_class(status, &class) == MPI_SUCCESS && class != MPI_SUCCESS,
+               "the call returned %d", status);
+    }
+}
+
+static void failing_posts(void)
+{
+    return_errors(visit_failing_post, EVCOLL_TOUR_AUTO | EVCOLL_TOUR_USUAL);
+    return_errors(visit_dead_network, EVCOLL_TOUR_USUAL);
+}
+
+/* Each allocation in turn, from a communicator's creation to the end of its first call. */
+static void visit_failing_allocation(evcoll_recipe_t recipe, evcoll_dice_t *dice)
+{
+    recipe.mode = EVCOLL_NONBLOCKING;
+    recipe.atoms = 20000;
+    recipe.op = EVCOLL_OP_ADD;
+    recipe.form = EVCOLL_FORM_STRIDED;
+    const bool is_victim = evcoll_roll_me(dice);
+    size_t number = 0;
+    for (bool reached = true; reached;) {
+        const size_t failing = evcoll_shim_allocations() + ++number;
+        evcoll_doing("failing allocation %zu", number);
+        evcoll_shim_fail_allocation(is_victim ? failing : 0);
+        renew(&recipe);
+        const bool survived = survives(&recipe);
+        evcoll_shim_fail_allocation(0);
+        reached = anywhere(is_victim && evcoll_shim_allocations() >= failing);
+        EXPECT(survived || reached, "an error without a cause");
+        if (survived) {
+            MPI_Comm_free(&recipe.comm);
+        }
+    }
+    EXPECT(number > 1, "the shim does not see evcoll's allocations");
+}
+
+static void failing_allocations(void)
+{
+    return_errors(visit_failing_allocation,
+                  EVCOLL_TOUR_AUTO | (evcoll_test.thorough ? EVCOLL_TOUR_USUAL : 0));
+}
+
+const evcoll_case_t evcoll_fault_cases[] = {
+    {"failing-posts", failing_posts},
+    {"failing-allocations", failing_allocations},
+    {NULL, NULL},
+};

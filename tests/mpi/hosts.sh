@@ -1,0 +1,22 @@
+#!/bin/bash
+# Every case on emulated hosts.
+# shellcheck source=tests/mpi/lib.sh
+. "$EVCOLL_SOURCE/tests/mpi/lib.sh"
+need_emulation
+
+check 3,1,2 "${cases[@]}" "${values[@]}" "${timing[@]}" "${requests[@]}" "${communicators[@]}" \
+    placements punctual starved links synchronous random
+expect_report '.nodes == 3'
+! is_quick || exit 0
+
+# All 24 orders of four ranks on two hosts.
+check 2x2 "${cases[@]}" placements digits links spawn
+# More nodes than a tree's first level has, and not a power of two.
+check 1,2,1,1,1 --map-by node "${cases[@]}" algorithms late links
+
+if is_long; then
+    check 4x4 "${cases[@]}" "${sample[@]}" punctual links
+    check 4x4 --map-by node "${cases[@]}" algorithms bits links
+    check 6,5,3,2 "${cases[@]}" algorithms synchronous links
+    check 7x1 "${cases[@]}" edges "${sample[@]}"
+fi

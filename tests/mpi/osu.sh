@@ -1,0 +1,40 @@
+#!/bin/bash
+# OSU's benchmarks, unchanged, with their own validation. EVCOLL_OSU is the folder that has osu_bcast.
+# shellcheck source=tests/mpi/lib.sh
+. "$EVCOLL_SOURCE/tests/mpi/lib.sh"
+only_in_long
+[ -n "${EVCOLL_OSU:-}" ] || skip "EVCOLL_OSU does not name a folder of OSU's collective benchmarks"
+[ -x "$EVCOLL_OSU/osu_bcast" ] || fail "there is no osu_bcast in $EVCOLL_OSU"
+
+# OSU builds its persistent benchmarks only for MPI 4.
+modes=(blocking nonblocking)
+if [ -x "$EVCOLL_OSU/osu_bcast_persistent" ]; then
+    modes+=(persistent)
+else
+    echo "no persistent benchmarks in $EVCOLL_OSU"
+fi
+
+# validate WHERE COMPONENTS COLLECTIVE MODE
+validate() {
+    local -A names=([blocking]=osu_$3 [nonblocking]=osu_i$3 [persistent]=osu_$3_persistent)
+    local options=(-i 2 -x 1)
+    [ "$3" = barrier ] || options+=(-c -u 0 -m 4:262144)
+    check "$1" --mca coll "$2,basic,libnbc,self" "$EVCOLL_OSU/${names[$4]}" "${options[@]}" >/dev/null
+    expect_served "${2/,/|}" "$3" "$4"
+    if [ "$3" != barrier ]; then
+        expect_match out '^262144 .*Pass'
+        expect_no_match out 'Fail'
+    fi
+    echo "ok $*"
+}
+
+for where in ${EVCOLL_OSU_SHAPES:-2 8 4x4}; do
+    [[ $where != *[x,]* ]] || can_emulate || continue
+    for components in ${EVCOLL_OSU_COMPONENTS:-evhan,evadapt evhan evadapt}; do
+        for collective in bcast reduce allreduce alltoall barrier; do
+            for mode in "${modes[@]}"; do
+                validate "$where" "$components" "$collective" "$mode"
+            done
+        done
+    done
+done

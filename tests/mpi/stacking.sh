@@ -1,0 +1,25 @@
+#!/bin/bash
+# Other components above and below evcoll, some of which call back into the table of collectives.
+# shellcheck source=tests/mpi/lib.sh
+. "$EVCOLL_SOURCE/tests/mpi/lib.sh"
+not_in_quick
+
+# An in-place sum that ran twice would be wrong. This allreduce is a reduce and a bcast, and
+# coll/sync puts barriers between calls, all of which come back to evcoll.
+reentrant=(--mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_allreduce_algorithm 2
+    --mca coll_sync_barrier_before 2 --mca coll_sync_barrier_after 3)
+shapes=(3)
+! can_emulate || shapes+=(2x2)
+
+for priority in 35 90; do
+    check 3 "${reentrant[@]}" --mca coll_sync_priority "$priority" "${cases[@]}" --shares-calls \
+        stock basics
+    expect_served stock allreduce blocking
+    expect_served 'evhan|evadapt' allreduce blocking
+done
+
+# han builds communicators of its own inside its first call, and evcoll serves those too.
+for priority in 35 90; do
+    check "${shapes[-1]}" --mca coll_han_priority "$priority" "${cases[@]}" --shares-calls \
+        stock basics
+done

@@ -1,0 +1,181 @@
+/* Interposes on the C library, and tells evcoll's calls from the rest by their return address. */
+#include "tests/mpi/support/shim.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <hwloc.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "tests/mpi/support/harness.h"
+
+/* These run before a sanitizer is ready. */
+#define EARLY __attribute__((no_sanitize("address", "undefined")))
+#define INTERPOSED __attribute__((visibility("default"))) EARLY
+
+/* The allocator's second names; dlsym would itself allocate. */
+#ifdef __SANITIZE_ADDRESS__
+#define REAL(name) __interceptor_##name
+#else
+#define REAL(name) __libc_##name
+#endif
+void *REAL(malloc)(size_t size);
+void *REAL(calloc)(size_t count, size_t size);
+void *REAL(realloc)(void *memory, size_t size);
+void *REAL(memalign)(size_t alignment, size_t size);
+
+static uintptr_t code_start;
+static size_t code_bytes;
+static const char *binding;
+static atomic_size_t allocations;
+static size_t failing_allocation;
+static bool refusing[EVCOLL_REFUSALS];
+static atomic_size_t attempts[EVCOLL_REFUSALS];
+
+static int find_code(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void) size;
+    (void) unused;
+    for (size_t i = 0; i < library->dlpi_phnum && strstr(library->dlpi_name, "libevcoll.so"); i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X)) {
+            code_start = library->dlpi_addr + segment->p_vaddr;
+            code_bytes = segment->p_memsz;
+        }
+    }
+    return 0;
+}
+
+void evcoll_shim_arm(void)
+{
+    dl_iterate_phdr(find_code, NULL);
+}
+
+EARLY bool evcoll_shim_is_evcoll(const void *code)
+{
+    return (uintptr_t) code - code_start < code_bytes;
+}
+
+void evcoll_shim_bind(const char *processors)
+{
+    binding = processors;
+}
+
+size_t evcoll_shim_allocations(void)
+{
+    return allocations;
+}
+
+void evcoll_shim_fail_allocation(size_t number)
+{
+    failing_allocation = number;
+}
+
+void evcoll_shim_refuse(evcoll_refusal_t refusal, bool refused)
+{
+    refusing[refusal] = refused;
+}
+
+size_t evcoll_shim_attempts(evcoll_refusal_t refusal)
+{
+    return attempts[refusal];
+}
+
+static bool allocation_fails(void)
+{
+    if (++allocations != failing_allocation) {
+        return false;
+    }
+    errno = ENOMEM;
+    return true;
+}
+
+static bool is_refused(evcoll_refusal_t refusal, int error)
+{
+    attempts[refusal]++;
+    if (refusing[refusal]) {
+        errno = error;
+    }
+    return refusing[refusal];
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved */
+
+INTERPOSED void *malloc(size_t size)
+{
+    return CALLED_BY_EVCOLL() && allocation_fails() ? NULL : REAL(malloc)(size);
+}
+
+INTERPOSED void *calloc(size_t count, size_t size)
+{
+    return CALLED_BY_EVCOLL() && allocation_fails() ? NULL : REAL(calloc)(count, size);
+}
+
+INTERPOSED void *realloc(void *memory, size_t size)
+{
+    return CALLED_BY_EVCOLL() && allocation_fails() ? NULL : REAL(realloc)(memory, size);
+}
+
+INTERPOSED void *aligned_alloc(size_t alignment, size_t size)
+{
+    return CALLED_BY_EVCOLL() && allocation_fails() ? NULL : REAL(memalign)(alignment, size);
+}
+
+INTERPOSED ssize_t process_vm_readv(pid_t process, const struct iovec *local, unsigned long locals,
+                                    const struct iovec *remote, unsigned long remotes,
+                                    unsigned long flags)
+{
+    if (CALLED_BY_EVCOLL() && is_refused(EVCOLL_REFUSE_SINGLE_COPY, EPERM)) {
+        return -1;
+    }
+    return syscall(SYS_process_vm_readv, process, local, locals, remote, remotes, flags);
+}
+
+INTERPOSED int fallocate(int file, int mode, off_t offset, off_t length)
+{
+    if (CALLED_BY_EVCOLL() && is_refused(EVCOLL_REFUSE_RESERVING, ENOSPC)) {
+        return -1;
+    }
+    return (int) syscall(SYS_fallocate, file, mode, offset, length);
+}
+
+static void inspect_shared_file(int file)
+{
+    struct stat facts;
+    EXPECT(fstat(file, &facts) == 0, "evcoll maps something that is no file");
+    EXPECT(facts.st_nlink == 0, "the shared memory has a name, so a killed job would leave it");
+    EXPECT((facts.st_mode & (S_IRWXG | S_IRWXO)) == 0, "the shared memory is open to others");
+    EXPECT(facts.st_blocks > 0, "the shared memory is mapped before any of it is reserved");
+}
+
+INTERPOSED void *mmap(void *address, size_t length, int protection, int flags, int file,
+                      off_t offset)
+{
+    if ((flags & MAP_SHARED) && CALLED_BY_EVCOLL()) {
+        inspect_shared_file(file);
+        if (is_refused(EVCOLL_REFUSE_MAPPING, ENOMEM)) {
+            return MAP_FAILED;
+        }
+    }
+    return (void *) syscall(SYS_mmap, address, length, protection, flags, file, offset);
+}
+
+INTERPOSED int hwloc_get_cpubind(hwloc_topology_t topology, hwloc_cpuset_t set, int flags)
+{
+    evcoll_shim_arm(); /* this comes during MPI_Init */
+    if (binding != NULL && CALLED_BY_EVCOLL()) {
+        return hwloc_bitmap_list_sscanf(set, binding);
+    }
+    int (*real)(hwloc_topology_t, hwloc_cpuset_t, int) = dlsym(RTLD_NEXT, "hwloc_get_cpubind");
+    return real(topology, set, flags);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

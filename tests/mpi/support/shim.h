@@ -1,0 +1,34 @@
+/* The test program's own malloc, mmap and the like. They pass everything on to the C library, but
+ * watch and refuse the calls that evcoll makes; Open MPI's own are left alone. */
+#ifndef EVCOLL_TESTS_MPI_SHIM_H
+#define EVCOLL_TESTS_MPI_SHIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    EVCOLL_REFUSE_SINGLE_COPY, /* process_vm_readv, as a container's filter does */
+    EVCOLL_REFUSE_MAPPING,     /* mmap of shared memory */
+    EVCOLL_REFUSE_RESERVING,   /* its pages */
+    EVCOLL_REFUSALS
+} evcoll_refusal_t;
+
+/* After MPI_Init: finds the plugins' library, if it is loaded. */
+void evcoll_shim_arm(void);
+bool evcoll_shim_is_evcoll(const void *code);
+#define CALLED_BY_EVCOLL() evcoll_shim_is_evcoll(__builtin_return_address(0))
+
+/* Before MPI_Init: makes evcoll see this process as bound to a list of processors, such as "4-7",
+ * that a synthetic topology has and this machine need not. */
+void evcoll_shim_bind(const char *processors);
+
+/* How many evcoll has asked for. */
+size_t evcoll_shim_allocations(void);
+/* Fails the one with this number; 0 for none. */
+void evcoll_shim_fail_allocation(size_t number);
+void evcoll_shim_refuse(evcoll_refusal_t refusal, bool refused);
+/* How many such calls evcoll has made, refused or not. Every mapping is checked on the way: its
+ * file must have no name, be closed to other users, and have pages reserved. */
+size_t evcoll_shim_attempts(evcoll_refusal_t refusal);
+
+#endif

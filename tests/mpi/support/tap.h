@@ -1,0 +1,19 @@
+/* Sits between evcoll and Open MPI's PML, to count, slow down or fail evcoll's own messages. */
+#ifndef EVCOLL_TESTS_MPI_TAP_H
+#define EVCOLL_TESTS_MPI_TAP_H
+
+#include "tests/mpi/support/harness.h"
+
+typedef struct {
+    bool synchronous;     /* no send finishes before its receive is posted */
+    size_t failing_after; /* if nonzero, the posts from this one on fail */
+    size_t posts;         /* sends and receives */
+    size_t failures;
+    size_t bytes_to[EVCOLL_MOST_TEST_RANKS]; /* by rank in the message's communicator */
+} evcoll_tap_t;
+
+/* After MPI_Init, and for one thread only. The caller may change the tap between calls. */
+evcoll_tap_t *evcoll_tap_insert(void);
+void evcoll_tap_remove(void);
+
+#endif
