@@ -11,6 +11,7 @@ libtools_a_SOURCES += \
     bench/skew.c bench/skew.h bench/skew_text.c \
     bench/statistics.c bench/statistics.h \
     bench/timer/protocol.c bench/timer/protocol.h \
+    bench/timing/clock.c bench/timing/clock.h \
     bench/trial.c bench/trial.h
 
 # For programs on public MPI that time collectives; link it before $(TOOLS_LIBS).
@@ -18,7 +19,6 @@ noinst_LIBRARIES += libtiming.a
 libtiming_a_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
 libtiming_a_SOURCES = \
     bench/timing/calls.c bench/timing/calls.h \
-    bench/timing/clock.c bench/timing/clock.h \
     bench/timing/harness.c bench/timing/harness.h \
     bench/timing/lane.c bench/timing/lane.h \
     bench/timing/load.c bench/timing/load.h \

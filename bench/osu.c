@@ -10,10 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "bench/osu_files.h"
+#include "bench/timing/clock.h"
 
 enum {
     SIDES = EVCOLL_FIRST_CHOICE, /* stock and evcoll */
@@ -263,11 +263,10 @@ static evcoll_job_outcome_t run_batch(batch_t *batch, evcoll_error_t *error)
     const size_t fewest =
         plugins && request->contenders[EVCOLL_STOCK_CONTENDER] != NULL ? COMPARED_ROUNDS : 1;
     evcoll_job_outcome_t outcome = plugins ? prove(batch, error) : EVCOLL_JOB_SUCCEEDED;
-    const time_t begin = time(NULL);
-    const double budget = floor(request->budget * (double) batch->count);
+    const double end = evcoll_clock_now() + (request->budget * (double) batch->count);
     size_t rounds = 0;
     while (outcome == EVCOLL_JOB_SUCCEEDED &&
-           (rounds < fewest || (rounds < MOST_ROUNDS && difftime(time(NULL), begin) < budget))) {
+           (rounds < fewest || (rounds < MOST_ROUNDS && evcoll_clock_now() < end))) {
         outcome = play_round(batch, rounds++, error);
     }
     for (size_t i = 0; outcome == EVCOLL_JOB_SUCCEEDED && i < batch->count; i++) {

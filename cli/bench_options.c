@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_list(const char *text, evcoll_reader_fn *read, void *field, evcoll_error_t *error)
+bool evcoll_read_list(const char *text, evcoll_reader_fn *read, void *field, evcoll_error_t *error)
 {
     char *copy = strdup(text);
     bool valid = copy != NULL || evcoll_fail(error, "out of memory");
@@ -69,19 +69,19 @@ static bool read_range(const char *text, void *field, evcoll_error_t *error)
     return add_size(field, range.most, error);
 }
 
-static bool read_collectives(const char *text, void *field, evcoll_error_t *error)
+bool evcoll_read_collectives(const char *text, void *field, evcoll_error_t *error)
 {
-    return read_list(text, read_collective, field, error);
+    return evcoll_read_list(text, read_collective, field, error);
 }
 
 static bool read_modes(const char *text, void *field, evcoll_error_t *error)
 {
-    return read_list(text, read_mode, field, error);
+    return evcoll_read_list(text, read_mode, field, error);
 }
 
 static bool read_sizes(const char *text, void *field, evcoll_error_t *error)
 {
-    return read_list(text, read_range, field, error);
+    return evcoll_read_list(text, read_range, field, error);
 }
 
 static bool read_transfer(const char *text, void *field, evcoll_error_t *error)
@@ -89,12 +89,12 @@ static bool read_transfer(const char *text, void *field, evcoll_error_t *error)
     return evcoll_parse_size(text, field, error) && check_size(*(size_t *) field, error);
 }
 
-static bool read_skew(const char *text, void *field, evcoll_error_t *error)
+bool evcoll_read_skew(const char *text, void *field, evcoll_error_t *error)
 {
     return evcoll_parse_skew(text, field, error);
 }
 
-static bool read_machine(const char *text, void *field, evcoll_error_t *error)
+bool evcoll_read_simulated(const char *text, void *field, evcoll_error_t *error)
 {
     return evcoll_parse_simulated(text, field, error);
 }
@@ -122,7 +122,7 @@ const evcoll_option_t evcoll_bench_options[] = {
      .value = "LIST",
      .help = "Any of bcast, reduce, allreduce, alltoall and barrier, or all. The default is "
              "bcast,allreduce,alltoall.",
-     .read = read_collectives,
+     .read = evcoll_read_collectives,
      .offset = AT(collectives),
      .choices = "bcast reduce allreduce alltoall barrier all"},
     {.name = "size",
@@ -175,7 +175,7 @@ const evcoll_option_t evcoll_bench_options[] = {
     {.name = "skew",
      .value = "PATTERN:TIME",
      .help = "Make ranks late: rank=8:50ms, node=2:50ms, root:50ms, ascending:50ms or random:50ms.",
-     .read = read_skew,
+     .read = evcoll_read_skew,
      .offset = AT(trial.skew)},
     {.name = "noise",
      .help = "Interrupt each rank for a random 0 to 10 ms, ten times a second.",
@@ -233,7 +233,7 @@ const evcoll_option_t evcoll_bench_options[] = {
     {.name = "simulate",
      .value = "NODESxRANKS",
      .help = "Simulate a cluster instead, with links of 100gbit unless --rate says otherwise.",
-     .read = read_machine,
+     .read = evcoll_read_simulated,
      .offset = AT(order.machine)},
     {.name = "latency",
      .value = "TIME",

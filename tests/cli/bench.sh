@@ -44,7 +44,7 @@ holds '[.results[].evcoll.algorithm] | all(test("^ev(han|adapt):"))'
 
 # A table steers evcoll, and a further contender runs what it names where that exists.
 cat >'my table.json' <<'END'
-{"version": 1, "rules": [{"collective": "bcast", "component": "evadapt", "algorithm": "binary"}]}
+{"version": 1, "rules": [{"collective": "bcast", "algorithm": "evadapt:binary"}]}
 END
 bench 0 --ranks 2 --collective bcast,allreduce --size 1K..2K --data int --table 'my table.json' \
     --algorithm evadapt:ring
