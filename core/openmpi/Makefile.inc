@@ -35,3 +35,12 @@ EXTRA_DIST += \
     core/openmpi/standin/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
     core/openmpi/standin/opal/mca/threads/pthreads/threads_pthreads_threads.h \
     core/openmpi/standin/opal/mca/threads/pthreads/threads_pthreads_tsd.h
+
+UNIT_TESTS += tests/unit/test_rows
+tests_unit_test_rows_SOURCES = tests/unit/test_rows.c core/openmpi/rows.c
+
+check_PROGRAMS += tests/cli/report_subject
+tests_cli_report_subject_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
+tests_cli_report_subject_LDADD = $(MPI_LIBS)
+CLI_TESTS += tests/cli/parameters.sh tests/cli/report.sh
+EXTRA_DIST += tests/cli/parameters.sh tests/cli/report.sh

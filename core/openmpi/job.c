@@ -95,7 +95,7 @@ static bool place_rank(opal_hash_table_t *nodes, uint32_t rank, const record_t *
 {
     void *node = NULL;
     if (opal_hash_table_get_value_uint64(nodes, record->host, &node) != OPAL_SUCCESS) {
-        node = (void *) (uintptr_t) job.nodes++; // NOLINT(performance-no-int-to-ptr)
+        node = (void *) (uintptr_t) job.nodes++;
         if (opal_hash_table_set_value_uint64(nodes, record->host, node) != OPAL_SUCCESS) {
             return false;
         }

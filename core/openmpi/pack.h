@@ -24,7 +24,7 @@ static inline bool evcoll_is_contiguous(const ompi_datatype_t *type, size_t coun
 /* Adds as integers, since the address may be MPI_BOTTOM or lie outside any object. */
 static inline char *evcoll_displace(const void *address, ptrdiff_t bytes)
 {
-    return (char *) ((uintptr_t) address + (uintptr_t) bytes); // NOLINT(performance-no-int-to-ptr)
+    return (char *) ((uintptr_t) address + (uintptr_t) bytes);
 }
 
 /* Where a contiguous buffer's data begins. */

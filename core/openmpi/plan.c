@@ -63,11 +63,12 @@ static void log_decision(const evcoll_decision_t *decision, const evcoll_row_key
     if (decision->source == EVCOLL_FROM_TABLE || decision->source == EVCOLL_FROM_BUILTIN) {
         snprintf(source, sizeof source, " rule %zu", decision->rule + 1);
     }
-    evcoll_notice("%s %s, bytes %s, order %s, %d ranks on %d nodes: %s (source: %s%s%s%s)",
+    evcoll_notice("%s %s, bytes %s, order %s, %d ranks on %d node%s: %s (source: %s%s%s%s)",
                   evcoll_mode_name(key->mode), evcoll_collective_name(key->collective),
                   evcoll_interval_label(decision->bytes, true).text, evcoll_order_name(key->order),
-                  key->ranks, key->nodes, key->choice.text, evcoll_source_name(key->source), source,
-                  key->reason[0] != '\0' ? "; " : "", key->reason);
+                  key->ranks, key->nodes, key->nodes == 1 ? "" : "s", key->choice.text,
+                  evcoll_source_name(key->source), source, key->reason[0] != '\0' ? "; " : "",
+                  key->reason);
 }
 
 /* Tells the log and the report. False without memory. */

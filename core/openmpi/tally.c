@@ -28,7 +28,6 @@ static uint64_t next_generation(uint64_t id)
     }
     if (generations != NULL) {
         opal_hash_table_get_value_uint64(generations, id, &generation);
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
         opal_hash_table_set_value_uint64(generations, id, (void *) ((uintptr_t) generation + 1));
     }
     pthread_mutex_unlock(&lock);

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# The report, the log of decisions and the info keys, on a program whose calls are known.
+. "$EVCOLL_SOURCE/tests/lib.sh"
+need jq
+subject=$EVCOLL_BUILD/tests/cli/report_subject
+
+expect_report() {
+    jq -e "$1" report.json >/dev/null || fail "the report does not satisfy $1: $(cat report.json)"
+}
+
+start=(on_host 3)
+! can_emulate || start=(on_hosts '2,1')
+expect_status 0 "${start[@]}" --mca coll_evcoll_report "$scratch/report.json" \
+    --mca coll_evcoll_verbose 1 --mca coll_evadapt_barrier_algorithm stock "$subject"
+expect_report '.format == "evcoll-report" and .version == 1 and .ranks == 3 and .status == "active"'
+expect_report '[.calls[] | select(.choice != "stock") | [.collective, .min_bytes, .max_bytes, .ranks,
+    .calls]] == [["bcast", 100, 100, 2, 1000], ["allreduce", 944, 1016, 3, 10]]'
+expect_report '[.calls[] | select(.collective == "barrier") | [.mode, .source, .reason, has("seconds")]]
+    == [["blocking", "forced", "stock was chosen", true],
+        ["nonblocking", "forced", "stock was chosen", false]]'
+expect_report 'any(.calls[]; .collective == "allreduce" and (.reason // "" | test("creat")))'
+# Two of three ranks wait 30 ms, ten times over. A busy machine only adds to that.
+expect_report '.calls[] | select(.order == "fixed") | .late_seconds > 0.1 and .late_seconds <= .seconds'
+expect_report '(.last_ranks | map(.share) | add | . > 0.999 and . < 1.001) and
+    any(.last_ranks[]; .rank == 2 and .late_seconds > 0.1)'
+expect_equal "$(grep -c '^evcoll: blocking bcast.*built-in rule' err)" 1
+
+expect_status 0 on_host 3 --mca coll_evcoll_report "$scratch/no/such/folder.json" "$subject"
+expect_equal "$(grep -c '^evcoll: .*no/such' err)" 1
+expect_match err '^evcoll report: 3 ranks on 1 node; active$'
+expect_match err '^allreduce +944\.\.1016 +3 +1 +10 +[0-9.]+ +[0-9]+% +built-in +evhan:'
+
+echo '{"version": 1, "rules": [{"collective": "allreduce", "algorithm": "evadapt:ring"}]}' >ring.json
+expect_status 0 on_host 3 "$subject" "$scratch/ring.json"
+expect_equal "$(grep -c '^evcoll: ' err)" 2
+expect_match err 'info keys are ignored: .*differ between its ranks'
+expect_match err 'info keys are ignored: evcoll_allreduce_algorithm: .*rign.*ring'
