@@ -21,8 +21,8 @@ AM_LDFLAGS = -Wl,--as-needed
 
 # For a program on public MPI.
 MPI_PROGRAM_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
-# For the plugins. A stand-in header is found last, so only where Open MPI lacks the real one.
-PLUGIN_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CPPFLAGS) -idirafter $(top_srcdir)/core/openmpi/standin
+# For the plugins.
+PLUGIN_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CPPFLAGS)
 
 CORE_LIBS = libcore.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(LIBEVENT_LIBS) -lm
 TOOLS_LIBS = libtools.a $(CORE_LIBS)

@@ -1,5 +1,15 @@
 AC_PREREQ([2.69])
 AC_INIT([evcoll], [0.1.0])
+
+dnl Autoconf tidies up with `rm -f core ... && ...`, which would trip over the folder of that name.
+rm() {
+  for evcoll_word; do
+    shift
+    test "$evcoll_word" = core || set -- "$@" "$evcoll_word"
+  done
+  command rm "$@"
+}
+
 AC_CONFIG_SRCDIR([core/engine/engine.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

@@ -39,6 +39,7 @@ cli/completions/evcoll: cli/document$(EXEEXT) cli/completion.bash
 CLEANFILES += $(man1_MANS) $(completion_DATA)
 EXTRA_DIST += cli/completion.bash
 
+UNIT_TESTS += tests/unit/test_cluster tests/unit/test_launch
 command_tests = tests/cli/command.sh tests/cli/run.sh tests/cli/emulate.sh
 CLI_TESTS += $(command_tests)
 EXTRA_DIST += $(command_tests)

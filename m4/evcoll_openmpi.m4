@@ -13,6 +13,7 @@ AC_DEFUN([EVCOLL_OPENMPI], [
   _EVCOLL_OPENMPI_VERSION
   _EVCOLL_OPENMPI_INTERNAL_HEADERS
   _EVCOLL_OPENMPI_INTERNAL_LIBRARIES
+  _EVCOLL_OPENMPI_LAYOUT
 ])
 
 dnl _EVCOLL_SYSTEM_INCLUDES(VARIABLE, FOLDERS): warnings in Open MPI's headers are not ours.
@@ -95,6 +96,8 @@ AC_DEFUN([_EVCOLL_OPENMPI_INTERNAL_HEADERS], [
 Either name the folder where that Open MPI was configured, with --with-openmpi-source=DIR,
 or install it again with --with-devel-headers. docs/install.md shows both.])],
     [AC_MSG_ERROR([the internal headers are those of Open MPI $evcoll_internal_version, but $MPICC belongs to $OMPI_VERSION. Give --with-openmpi-source the tree of $OMPI_VERSION.])])
+  dnl Searched last, so a stand-in is used only where the real header is missing.
+  OMPI_CPPFLAGS="$OMPI_CPPFLAGS -idirafter $srcdir/core/openmpi/standin"
   AC_SUBST([OMPI_CPPFLAGS])
 ])
 
@@ -104,4 +107,33 @@ AC_DEFUN([_EVCOLL_OPENMPI_INTERNAL_LIBRARIES], [
     [4.*], [OMPI_LIBS="$MPI_LIBS -lopen-rte -lopen-pal"],
     [OMPI_LIBS="$MPI_LIBS -lopen-pal `$PKG_CONFIG --libs pmix 2>/dev/null || echo -lpmix`"])
   AC_SUBST([OMPI_LIBS])
+])
+
+dnl Options such as --enable-debug and --with-cuda change Open MPI's structures. Its library records
+dnl their sizes, so headers from a tree that was configured differently can be caught here.
+AC_DEFUN([_EVCOLL_OPENMPI_LAYOUT], [
+  AC_MSG_CHECKING([whether those headers fit the installed library])
+  evcoll_saved_CPPFLAGS=$CPPFLAGS
+  evcoll_saved_LIBS=$LIBS
+  CPPFLAGS="$CPPFLAGS -D_GNU_SOURCE $OMPI_CPPFLAGS"
+  LIBS="$LIBS $OMPI_LIBS"
+  AC_LANG_CONFTEST([AC_LANG_PROGRAM([[
+#include "ompi_config.h"
+#include "ompi/communicator/communicator.h"
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/coll/base/coll_base_util.h"
+#include "ompi/op/op.h"
+#include "opal/datatype/opal_convertor.h"
+#define DIFFERS(type) (OBJ_CLASS(type)->cls_sizeof != sizeof(type))
+]], [[
+    return DIFFERS(ompi_communicator_t) || DIFFERS(ompi_datatype_t) || DIFFERS(ompi_op_t) ||
+           DIFFERS(ompi_request_t) || DIFFERS(mca_coll_base_module_t) || DIFFERS(opal_convertor_t);
+]])])
+  AC_LINK_IFELSE([], [],
+    [AC_MSG_ERROR([Open MPI's internal headers do not compile or link; config.log says why. If some are missing, name the folder where Open MPI was configured, with --with-openmpi-source=DIR.])])
+  AC_RUN_IFELSE([], [AC_MSG_RESULT([yes])],
+    [AC_MSG_ERROR([Open MPI's internal headers do not fit the library of $MPICC, or that library is not on LD_LIBRARY_PATH; config.log says which. The headers must come from a tree that was configured with the options that ompi_info shows.])],
+    [AC_MSG_RESULT([cannot tell when cross-compiling])])
+  CPPFLAGS=$evcoll_saved_CPPFLAGS
+  LIBS=$evcoll_saved_LIBS
 ])
