@@ -98,8 +98,8 @@ static void reset_world(const model_job_t *job, const model_conditions_t *condit
     model_outcome_t *outcome = &world->outcome;
     outcome->fault = MODEL_NO_FAULT;
     outcome->detail.text[0] = '\0';
-    outcome->peak_scratch = outcome->peak_heap = 0;
-    outcome->levels = 0;
+    outcome->peak_scratch = outcome->peak_heap = outcome->shared_bytes = 0;
+    outcome->levels = outcome->most_outstanding = 0;
     memset(outcome->traffic, 0, (size_t) world->layout.nodes * sizeof *outcome->traffic);
     for (int call = 0; call < job->calls; call++) {
         world->started[call] = world->finished[call] = 0;

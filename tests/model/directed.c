@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/decision/select.h"
 #include "tests/model/payload.h"
 
 static model_job_t current;
@@ -50,12 +51,37 @@ model_call_t *model_add_call(model_job_t *job, const evcoll_algorithm_t *algorit
     return call;
 }
 
-model_conditions_t model_calm(uint64_t seed, size_t slots, size_t slot_bytes)
+model_call_t *model_add_default(model_job_t *job, evcoll_collective_t collective,
+                                evcoll_order_t order, size_t bytes)
 {
+    static evcoll_policy_t policy = {.components = 1U << EVCOLL_ADAPT | 1U << EVCOLL_HAN};
+    if (policy.tables[EVCOLL_FROM_BUILTIN] == NULL) {
+        evcoll_error_t error;
+        policy.tables[EVCOLL_FROM_BUILTIN] = evcoll_table_builtin(&error);
+        assert_non_null(policy.tables[EVCOLL_FROM_BUILTIN]);
+    }
+    evcoll_layout_t layout;
+    assert_true(evcoll_layout_init(&layout, job->hosts, job->ranks));
+    const evcoll_shape_t shape = {collective,   order,        bytes,
+                                  layout.ranks, layout.nodes, layout.most_per_node};
+    evcoll_layout_destroy(&layout);
+    const evcoll_choice_t choice = evcoll_decide(&policy, &shape, EVCOLL_BLOCKING).choice;
+    assert_non_null(choice.algorithm);
+    model_call_t *call = model_add_call(job, choice.algorithm, bytes);
+    call->choice = choice;
+    call->order = order;
+    return call;
+}
+
+model_conditions_t model_calm(uint64_t seed)
+{
+    evcoll_geometry_t geometry;
+    assert_true(evcoll_hierarchy_geometry(SIZE_MAX, 0, &geometry));
+    geometry.hollow = true;
     return (model_conditions_t){
         .seed = seed,
         .sharing = MODEL_ATTACHED,
-        .geometry = {.slots = slots, .slot_bytes = slot_bytes, .hollow = true},
+        .geometry = geometry,
         .inlining = MODEL_SOMETIMES,
         .preemption = 20,
         .network_bits = 6,

@@ -26,8 +26,12 @@ const evcoll_algorithm_t *model_algorithm(const char *label);
 /* Appends a blocking call with the algorithm's usual parameters. */
 model_call_t *model_add_call(model_job_t *job, const evcoll_algorithm_t *algorithm, size_t bytes);
 
-/* Hollow buffers, shared memory of that much per ring, no send buffered, and nobody late. */
-model_conditions_t model_calm(uint64_t seed, size_t slots, size_t slot_bytes);
+/* Appends a blocking call of whatever the built-in table chooses. */
+model_call_t *model_add_default(model_job_t *job, evcoll_collective_t collective,
+                                evcoll_order_t order, size_t bytes);
+
+/* Hollow buffers, the rings that an ample budget buys, no send buffered, and nobody late. */
+model_conditions_t model_calm(uint64_t seed);
 
 /* Fails the test on a fault. */
 const model_outcome_t *model_run_cleanly(const model_job_t *job,

@@ -117,8 +117,9 @@ static bool find_in_arena(uintptr_t address, spot_t *spot)
     size_t offset = (address - arena.base) % arena.stride;
     spot->rank = (int) ((address - arena.base) / arena.stride);
     spot->call = 0;
-    while (arena.start[spot->call + 1] <= offset) {
-        spot->call++;
+    for (int end = world->job->calls; end - spot->call > 1;) {
+        const int middle = (spot->call + end) / 2;
+        *(arena.start[middle] <= offset ? &spot->call : &end) = middle;
     }
     offset -= arena.start[spot->call];
     spot->output = offset >= area_bytes(spot->call);

@@ -1,4 +1,5 @@
 /* What each rank does, as a legal MPI program might, and what it checks when a call ends. */
+#include "core/engine/numbers.h"
 #include "tests/model/payload.h"
 #include "tests/model/world.h"
 
@@ -80,7 +81,9 @@ static evcoll_call_t begin_call(int index)
     self->progress[index] = MODEL_STARTED;
     self->endpoint[world->job->call[index].context].latest = index;
     self->issued++;
-    self->outstanding++;
+    if (++self->outstanding > world->outcome.most_outstanding) {
+        world->outcome.most_outstanding = self->outstanding;
+    }
     world->started[index]++;
     if (has_payload()) {
         model_fill(world->job, index, self->rank, &call);
@@ -328,9 +331,10 @@ static void close_context(model_endpoint_t *endpoint)
 {
     model_outcome_t *outcome = &world->outcome;
     const size_t scratch = evcoll_context_peak_scratch(endpoint->context);
-    const int levels = evcoll_hierarchy_facts(endpoint->context).levels;
-    outcome->peak_scratch = scratch > outcome->peak_scratch ? scratch : outcome->peak_scratch;
-    outcome->levels = levels > outcome->levels ? levels : outcome->levels;
+    const evcoll_hierarchy_facts_t facts = evcoll_hierarchy_facts(endpoint->context);
+    outcome->peak_scratch = evcoll_max(outcome->peak_scratch, scratch);
+    outcome->shared_bytes = evcoll_max(outcome->shared_bytes, facts.shared_bytes);
+    outcome->levels = facts.levels > outcome->levels ? facts.levels : outcome->levels;
     if (world->conditions->most_scratch != 0 && scratch > world->conditions->most_scratch) {
         model_fail(MODEL_MEMORY, "an operation takes %zu bytes of scratch, over the %zu allowed",
                    scratch, world->conditions->most_scratch);

@@ -189,7 +189,7 @@ static int draw_call_count(int ranks, model_random_t *random)
 {
     const int dice = model_below(random, 500);
     if (dice == 0 && ranks <= 6) {
-        return model_between(random, 70, MODEL_MOST_CALLS);
+        return model_between(random, 70, 200);
     }
     if (dice < 25 && ranks <= 12) {
         return model_between(random, 5, 16);

@@ -12,7 +12,7 @@
 enum {
     MODEL_USUAL_TICKS = 200000000,
     MODEL_MOST_RANKS = 384,
-    MODEL_MOST_CALLS = 256,
+    MODEL_MOST_CALLS = 1000,
     MODEL_MOST_CONTEXTS = 4 /* the communicator's, and one for each persistent request */
 };
 

@@ -40,7 +40,7 @@ static void finds_too_much_scratch(void **state)
     (void) state;
     model_job_t *job = model_job("abcd");
     model_add_call(job, &model_greedy_reduce, MODEL_KIB);
-    model_conditions_t conditions = model_calm(1, 2, 64);
+    model_conditions_t conditions = model_calm(1);
     conditions.most_scratch = 4 * MODEL_KIB;
     const model_outcome_t *outcome = model_run_cleanly(job, &conditions);
     assert_int_equal(outcome->peak_scratch, 4 * MODEL_KIB);
@@ -54,7 +54,7 @@ static void finds_a_livelock(void **state)
     (void) state;
     model_job_t *job = model_job("aa");
     model_add_call(job, &model_endless_barrier, 0);
-    model_conditions_t conditions = model_calm(1, 2, 64);
+    model_conditions_t conditions = model_calm(1);
     conditions.most_ticks = 10000;
     model_reset_specimens();
     assert_int_equal(model_run(job, &conditions)->fault, MODEL_LIVELOCK);

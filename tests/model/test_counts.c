@@ -1,0 +1,294 @@
+/* Exact counts: the bytes and messages that cross between nodes, scratch memory, and whose flags a
+ * rank reads. The buffers are made up, so the sizes are real. */
+#include <string.h>
+
+#include "core/engine/numbers.h"
+#include "tests/model/directed.h"
+#include "tests/model/places.h"
+
+enum {
+    /* Every node count below divides it into whole segments and elements. */
+    MESSAGE = 15 * 7 * 32 * MODEL_KIB,
+    BLOCK = 100000
+};
+
+static const char *const placements[] = {
+    "aaaabbbbccccdddd", "abcdabcdabcdabcd", "aaaaaabbbbbcccdd", "abbacacbbc",
+    "aabbccddeeffgghh", "abcdefg",          "aaabbbcccdddeee",  "abba",
+};
+
+/* A run, and what a test needs to know of its job. */
+typedef struct {
+    const model_call_t *call;
+    evcoll_layout_t layout;
+    const model_traffic_t *traffic;
+} run_t;
+
+typedef void check_fn(const run_t *run, int node);
+
+static void check_placement(const evcoll_algorithm_t *algorithm, const char *hosts, size_t bytes,
+                            check_fn *check)
+{
+    model_job_t *job = model_job(hosts);
+    model_call_t *call = model_add_call(job, algorithm, bytes);
+    run_t run = {.call = call};
+    assert_true(evcoll_layout_init(&run.layout, job->hosts, job->ranks));
+    const evcoll_shape_t shape = model_shape(call, &run.layout);
+    const bool rooted = shape.collective == EVCOLL_BCAST || shape.collective == EVCOLL_REDUCE;
+    for (int variant = 0; variant < 3 && !evcoll_algorithm_objection(algorithm, &shape); variant++) {
+        model_conditions_t conditions = model_calm((uint64_t) variant);
+        conditions.sharing = variant == 1 ? MODEL_NO_MEMORY : MODEL_ATTACHED;
+        call->root = rooted ? variant * (job->ranks - 1) / 2 : 0;
+        if (variant == 2 && algorithm->range[EVCOLL_SENDERS].most > 1) {
+            call->choice.parameter[EVCOLL_SENDERS] = 2;
+        }
+        run.traffic = model_run_cleanly(job, &conditions)->traffic;
+        for (int node = 0; node < run.layout.nodes; node++) {
+            check(&run, node);
+        }
+    }
+    evcoll_layout_destroy(&run.layout);
+}
+
+/* Runs each algorithm whose name contains `pattern` on every placement. */
+static void check_everywhere(const char *pattern, size_t bytes, check_fn *check)
+{
+    const model_menu_t menu = model_menu(pattern);
+    assert_true(menu.count > 0);
+    for (int i = 0; i < menu.count; i++) {
+        for (size_t at = 0; at < sizeof placements / sizeof *placements; at++) {
+            check_placement(menu.algorithms[i], placements[at], bytes, check);
+        }
+    }
+}
+
+static size_t unless_root_is_there(const run_t *run, int node)
+{
+    return node == run->layout.node_of[run->call->root] ? 0 : run->call->bytes;
+}
+
+static void enters_once(const run_t *run, int node)
+{
+    const size_t bytes = unless_root_is_there(run, node);
+    model_expect("bytes into a node", run->traffic[node].bytes_in, bytes, bytes);
+}
+
+static void leaves_once(const run_t *run, int node)
+{
+    const size_t bytes = unless_root_is_there(run, node);
+    model_expect("bytes out of a node", run->traffic[node].bytes_out, bytes, bytes);
+}
+
+static void links_carry_one_message(const run_t *run, int node)
+{
+    model_expect("bytes into a node", run->traffic[node].bytes_in, 0, run->call->bytes);
+    model_expect("bytes out of a node", run->traffic[node].bytes_out, 0, run->call->bytes);
+}
+
+static void a_bcast_enters_each_node_once(void **state)
+{
+    (void) state;
+    check_everywhere(":bcast:", 300001, enters_once);
+}
+
+static void a_reduce_leaves_each_node_once(void **state)
+{
+    (void) state;
+    check_everywhere(":reduce:", 300016, leaves_once);
+}
+
+static void chains_and_double_trees_load_no_link_twice(void **state)
+{
+    (void) state;
+    check_everywhere("chain", 256 * MODEL_KIB, links_carry_one_message);
+    check_everywhere("double_tree", 256 * MODEL_KIB, links_carry_one_message);
+}
+
+static void rank_order_keeps_the_hierarchy_on_blocks(void **state)
+{
+    (void) state;
+    model_job_t *job = model_job("aaaaaabbbbbcccdd");
+    model_add_default(job, EVCOLL_REDUCE, EVCOLL_RANK_ORDER, MODEL_MIB)->root = 2;
+    const model_conditions_t conditions = model_calm(1);
+    const model_traffic_t *traffic = model_run_cleanly(job, &conditions)->traffic;
+    for (int node = 1; node < 4; node++) {
+        model_expect("bytes out of a node", traffic[node].bytes_out, MODEL_MIB, MODEL_MIB);
+    }
+}
+
+static void meets_allreduce_bound(const run_t *run, int node)
+{
+    const size_t nodes = (size_t) run->layout.nodes;
+    const size_t bound = 2 * run->call->bytes / nodes * (nodes - 1);
+    /* Segments are cut equal, so one may hold an element more in some parts than in others. */
+    const evcoll_shape_t shape = model_shape(run->call, &run->layout);
+    const size_t segments = evcoll_segment_count(&run->call->choice, &shape);
+    const bool even = run->call->bytes % (segments * 2 * nodes * run->call->element) == 0;
+    const size_t slack = even ? 0 : 2 * nodes * segments * run->call->element;
+    model_expect("bytes into a node", run->traffic[node].bytes_in, bound - slack, bound + slack);
+    model_expect("bytes out of a node", run->traffic[node].bytes_out, bound - slack, bound + slack);
+}
+
+static void a_large_allreduce_meets_the_lower_bound(void **state)
+{
+    (void) state;
+    static const char *const names[] = {"evhan:allreduce:ring", "evhan:allreduce:circulant",
+                                        "evhan:allreduce:direct", "evhan:allreduce:tolerant_ring"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        check_everywhere(names[i], MESSAGE, meets_allreduce_bound);
+    }
+}
+
+static void meets_alltoall_bound(const run_t *run, int node)
+{
+    const size_t here = (size_t) evcoll_layout_node_size(&run->layout, node);
+    const size_t bound = here * ((size_t) run->layout.ranks - here) * run->call->bytes;
+    model_expect("bytes into a node", run->traffic[node].bytes_in, bound, bound);
+    model_expect("bytes out of a node", run->traffic[node].bytes_out, bound, bound);
+}
+
+static void a_large_alltoall_meets_the_lower_bound(void **state)
+{
+    (void) state;
+    check_everywhere("alltoall:direct", BLOCK, meets_alltoall_bound);
+    check_everywhere("alltoall:single_copy", BLOCK, meets_alltoall_bound);
+}
+
+static void sends_one_message_per_node(const run_t *run, int node)
+{
+    const size_t others = (size_t) run->layout.nodes - 1;
+    model_expect("messages out of a node", run->traffic[node].messages_out, others, others);
+    meets_alltoall_bound(run, node);
+}
+
+static void an_aggregated_alltoall_sends_one_message_to_each_node(void **state)
+{
+    (void) state;
+    check_everywhere("alltoall:aggregate", 8, sends_one_message_per_node);
+    check_everywhere("alltoall:aggregate", MODEL_KIB, sends_one_message_per_node);
+}
+
+static void check_scratch(model_job_t *job)
+{
+    const model_conditions_t conditions = model_calm(1);
+    job->call[0].bytes = 16 * MODEL_MIB;
+    const model_outcome_t *outcome = model_run_cleanly(job, &conditions);
+    const size_t scratch = outcome->peak_scratch;
+    const size_t heap = outcome->peak_heap;
+    job->call[0].bytes = 1024 * MODEL_MIB;
+    outcome = model_run_cleanly(job, &conditions);
+    model_expect("scratch for 1 GiB", outcome->peak_scratch, 0, scratch);
+    model_expect("heap for 1 GiB", outcome->peak_heap, outcome->peak_scratch, heap);
+}
+
+static void scratch_does_not_follow_the_message(void **state)
+{
+    (void) state;
+    const int per_node = model_long_mode() ? 4 : 2;
+    for (int order = 0; order < EVCOLL_ORDERS; order++) {
+        model_job_t *job = model_block_job(4, per_node);
+        model_add_default(job, EVCOLL_ALLREDUCE, order, 1024 * MODEL_MIB);
+        check_scratch(job);
+    }
+    const model_menu_t menu = model_menu(model_long_mode() ? "reduce:" : "evadapt:allreduce:ring");
+    for (int i = 0; i < menu.count; i++) {
+        model_job_t *job = model_block_job(menu.algorithms[i]->most_nodes == 1 ? 1 : 4, per_node);
+        model_add_call(job, menu.algorithms[i], 0);
+        check_scratch(job);
+    }
+}
+
+enum {
+    CACHE_LINE = 64,
+    LINES = 1 << 16
+};
+
+typedef struct {
+    uintptr_t number;
+    bool written;
+    int writer; /* the last one */
+    bool read_by[MODEL_MOST_RANKS];
+} line_t;
+
+static line_t *lines;
+
+static void watch_lines(int rank, const volatile void *address, bool writes)
+{
+    const uintptr_t number = (uintptr_t) address / CACHE_LINE;
+    size_t at = number % LINES;
+    while (lines[at].number != 0 && lines[at].number != number) {
+        at = (at + 1) % LINES;
+    }
+    lines[at].number = number;
+    lines[at].written |= writes;
+    lines[at].writer = writes ? rank : lines[at].writer;
+    lines[at].read_by[rank] |= !writes;
+}
+
+/* The doorbell's line does not count, as no rank that is awake writes it. */
+static void expect_few_readers(size_t most)
+{
+    static bool reads[MODEL_MOST_RANKS][MODEL_MOST_RANKS];
+    size_t widest_line = 0;
+    size_t busiest_reader = 0;
+    size_t writers[MODEL_MOST_RANKS] = {0};
+    memset(reads, 0, sizeof reads);
+    for (const line_t *line = lines; line < lines + LINES; line++) {
+        size_t readers = 0;
+        for (int rank = 0; line->written && rank < MODEL_MOST_RANKS; rank++) {
+            readers += line->read_by[rank];
+            writers[rank] += line->read_by[rank] && !reads[rank][line->writer];
+            reads[rank][line->writer] |= line->read_by[rank];
+            busiest_reader = evcoll_max(busiest_reader, writers[rank]);
+        }
+        widest_line = evcoll_max(widest_line, readers);
+    }
+    model_expect("ranks that read one line", widest_line, 1, most);
+    model_expect("ranks whose flags one rank reads", busiest_reader, 1, most);
+}
+
+static void check_flags(evcoll_collective_t collective, size_t bytes, model_binding_t binding)
+{
+    model_job_t *job = model_block_job(1, MODEL_MOST_RANKS);
+    model_bind(job, "pack:2 numa:4 l3:3 core:16 pu:1", binding, &(model_random_t){1});
+    model_conditions_t conditions = model_calm(1);
+    conditions.geometry.slots = 2;
+    while ((size_t) job->calls <= conditions.geometry.slots) {
+        model_add_default(job, collective, EVCOLL_ANY_ORDER, bytes);
+    }
+    lines = test_calloc(LINES, sizeof *lines);
+    model_observer = watch_lines;
+    const int levels = model_run_cleanly(job, &conditions)->levels;
+    model_observer = NULL;
+    /* A rank heads at most one cluster of 16 on each level. */
+    expect_few_readers((size_t) levels * 16);
+    test_free(lines);
+}
+
+static void nobody_reads_every_flag_of_a_large_node(void **state)
+{
+    (void) state;
+    static const model_binding_t bindings[] = {MODEL_PACKED, MODEL_UNBOUND};
+    for (size_t i = 0; i < sizeof bindings / sizeof *bindings; i++) {
+        check_flags(EVCOLL_BARRIER, 0, bindings[i]);
+        check_flags(EVCOLL_BCAST, 8, bindings[i]);
+        check_flags(EVCOLL_REDUCE, 16, bindings[i]);
+        check_flags(EVCOLL_ALLREDUCE, 16, bindings[i]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bcast_enters_each_node_once),
+        cmocka_unit_test(a_reduce_leaves_each_node_once),
+        cmocka_unit_test(chains_and_double_trees_load_no_link_twice),
+        cmocka_unit_test(rank_order_keeps_the_hierarchy_on_blocks),
+        cmocka_unit_test(a_large_allreduce_meets_the_lower_bound),
+        cmocka_unit_test(a_large_alltoall_meets_the_lower_bound),
+        cmocka_unit_test(an_aggregated_alltoall_sends_one_message_to_each_node),
+        cmocka_unit_test(scratch_does_not_follow_the_message),
+        cmocka_unit_test(nobody_reads_every_flag_of_a_large_node),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
