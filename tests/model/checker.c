@@ -191,7 +191,9 @@ static void describe_rank(FILE *out, const model_rank_t *rank)
 void model_describe_run(FILE *out)
 {
     const model_outcome_t *outcome = &world->outcome;
-    fprintf(out, "%s: %s\n", model_fault_name(outcome->fault), outcome->detail.text);
+    if (outcome->fault != MODEL_NO_FAULT) {
+        fprintf(out, "%s: %s\n", model_fault_name(outcome->fault), outcome->detail.text);
+    }
     model_describe(out, world->job, world->conditions);
     for (int rank = 0; outcome->fault == MODEL_DEADLOCK && rank < world->job->ranks; rank++) {
         describe_rank(out, &world->ranks[rank]);

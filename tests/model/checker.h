@@ -37,8 +37,8 @@ typedef struct {
     size_t peak_scratch;                       /* as the engine reports it; the most of any rank */
     size_t peak_heap;                          /* as the checker measures it; likewise */
     int levels;                                /* of the deepest node's tree */
-    size_t shared_bytes; /* of the largest region */
-    int most_outstanding; /* calls on one rank */
+    size_t shared_bytes;                       /* of the largest region */
+    int most_outstanding;                      /* calls on one rank */
     model_traffic_t traffic[MODEL_MOST_RANKS]; /* by node */
 
     /* At the moment when the held ranks were let go. */

@@ -196,17 +196,18 @@ void model_access(model_rank_t *owner, const void *address, size_t bytes, bool w
                   const char *use, model_claim_t *claim)
 {
     const uintptr_t begin = (uintptr_t) address;
+    spot_t spot;
+    const bool users = find_in_arena(begin, &spot);
     if (claim != NULL) {
-        *claim =
-            (model_claim_t){{NULL, NULL}, begin, begin + bytes, writes, world->running->rank, use};
+        claim->begin = claim->end = begin;
     }
-    if (bytes == 0) {
+    /* Hollow slots lie on top of each other. */
+    if (bytes == 0 || (!users && world->conditions->geometry.hollow)) {
         return;
     }
     model_claims_t *claims = &owner->claims;
-    spot_t spot;
     size_t room = 0;
-    if (find_in_arena(begin, &spot)) {
+    if (users) {
         check_user_access(owner, &spot, address, bytes, writes, use);
     } else if (find_in_regions(owner->node, begin, &room) >= 0) {
         claims = &node_claims[owner->node];
@@ -222,6 +223,11 @@ void model_access(model_rank_t *owner, const void *address, size_t bytes, bool w
                    other->use, other->rank, other->writes ? "writing" : "reading");
     }
     if (claim != NULL) {
+        *claim = (model_claim_t){.begin = begin,
+                                 .end = begin + bytes,
+                                 .writes = writes,
+                                 .rank = world->running->rank,
+                                 .use = use};
         LIST_INSERT_HEAD(claims, claim, link);
     }
 }

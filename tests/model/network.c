@@ -248,11 +248,19 @@ static int finish_posting(model_request_t *request, int status)
     return report(request);
 }
 
+/* A failure lasts, as a broken connection does: a later message cannot take the lost one's place.
+ */
+static bool link_fails(bool *broken)
+{
+    *broken |= model_step_fails();
+    return *broken;
+}
+
 int model_send(evcoll_transport_t *self, const evcoll_message_t *message, void **handle)
 {
     model_request_t *send = open_request(self, message, true);
     *handle = send;
-    if (model_step_fails()) {
+    if (link_fails(&((model_endpoint_t *) self)->cannot_send)) {
         return finish_posting(send, MODEL_INJECTED_ERROR);
     }
     if (carries_data(send)) {
@@ -272,7 +280,7 @@ int model_receive(evcoll_transport_t *self, const evcoll_message_t *message, voi
 {
     model_request_t *receive = open_request(self, message, false);
     *handle = receive;
-    if (model_step_fails()) {
+    if (link_fails(&((model_endpoint_t *) self)->cannot_receive)) {
         return finish_posting(receive, MODEL_INJECTED_ERROR);
     }
     model_request_t *send = TAILQ_FIRST(&receive->owner->unexpected);

@@ -35,7 +35,8 @@ static void check_placement(const evcoll_algorithm_t *algorithm, const char *hos
     assert_true(evcoll_layout_init(&run.layout, job->hosts, job->ranks));
     const evcoll_shape_t shape = model_shape(call, &run.layout);
     const bool rooted = shape.collective == EVCOLL_BCAST || shape.collective == EVCOLL_REDUCE;
-    for (int variant = 0; variant < 3 && !evcoll_algorithm_objection(algorithm, &shape); variant++) {
+    for (int variant = 0; variant < 3 && !evcoll_algorithm_objection(algorithm, &shape);
+         variant++) {
         model_conditions_t conditions = model_calm((uint64_t) variant);
         conditions.sharing = variant == 1 ? MODEL_NO_MEMORY : MODEL_ATTACHED;
         call->root = rooted ? variant * (job->ranks - 1) / 2 : 0;

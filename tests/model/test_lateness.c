@@ -10,7 +10,8 @@ enum {
     ROOT = 5
 };
 
-static const char *const placements[] = {"aaaabbbbccccdddd", "abcdabcdabcdabcd", "aaaaaaaaaaaaaaaa"};
+static const char *const placements[] = {"aaaabbbbccccdddd", "abcdabcdabcdabcd",
+                                         "aaaaaaaaaaaaaaaa"};
 
 typedef struct {
     const model_job_t *job;
@@ -76,7 +77,8 @@ static void only_the_root_waits(const run_t *run)
 static void nobody_waits(const run_t *run)
 {
     only_the_root_waits(run);
-    model_expect("calls that the root has finished", (size_t) run->outcome->early_calls[ROOT], 1, 1);
+    model_expect("calls that the root has finished", (size_t) run->outcome->early_calls[ROOT], 1,
+                 1);
 }
 
 static void a_bcast_waits_for_no_late_rank(void **state)
@@ -104,8 +106,8 @@ static void one_waits_on_each_other_node(const run_t *run)
 static void a_reproducible_reduce_keeps_one_rank_per_node(void **state)
 {
     (void) state;
-    check_case(
-        (case_t){EVCOLL_REDUCE, EVCOLL_FIXED_ORDER, MODEL_MIB, false, one_waits_on_each_other_node});
+    check_case((case_t){EVCOLL_REDUCE, EVCOLL_FIXED_ORDER, MODEL_MIB, false,
+                        one_waits_on_each_other_node});
 }
 
 static void an_exact_reduce_keeps_only_the_root(void **state)

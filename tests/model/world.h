@@ -34,7 +34,9 @@ typedef struct {
     evcoll_context_t *context;
     int first_tag;
     int tags;
-    int handles;              /* that the engine holds */
+    int handles; /* that the engine holds */
+    bool cannot_send;
+    bool cannot_receive;
     int injected;             /* the error that the transport has reported, if any */
     bool failed;              /* a call has returned an error */
     evcoll_operation_t *plan; /* of a persistent context */

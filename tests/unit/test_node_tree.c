@@ -68,7 +68,8 @@ static void unbound_ranks_get_a_wide_tree(void **state)
     assert_int_equal(levels(384, deep, MODEL_UNBOUND), 3);
 }
 
-/* Each rank works out its role alone. Fills `parent`, and checks that both ends of each edge agree. */
+/* Each rank works out its role alone. Fills `parent`, and checks that both ends of each edge agree.
+ */
 static void find_parents(int leader, int *parent)
 {
     int claimed_by[MODEL_MOST_RANKS];
