@@ -95,7 +95,7 @@ const model_outcome_t *model_run_cleanly(const model_job_t *job,
 {
     const model_outcome_t *outcome = model_run(job, conditions);
     if (outcome->fault != MODEL_NO_FAULT) {
-        model_describe_run(stdout);
+        model_describe_run(stderr);
         fail();
     }
     return outcome;
@@ -104,7 +104,7 @@ const model_outcome_t *model_run_cleanly(const model_job_t *job,
 void model_expect(const char *what, size_t value, size_t least, size_t most)
 {
     if (value < least || value > most) {
-        model_describe_run(stdout);
+        model_describe_run(stderr);
         fail_msg("%s: %zu, which is not from %zu to %zu", what, value, least, most);
     }
 }
