@@ -110,7 +110,7 @@ const char *evcoll_closest_word(const char *text, const char *const *words, size
         }
     }
     for (size_t i = 0; !closest && i < count; i++) {
-        if (length >= SHORTEST_ABBREVIATION && common_prefix(text, words[i]) == length)
+        if (length >= SHORTEST_ABBREVIATION && strcasestr(words[i], text))
             closest = words[i];
     }
     return closest;
