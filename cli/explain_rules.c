@@ -1,0 +1,218 @@
+/* evcoll explain: a table, and what the tables decide for a call. */
+#include "cli/explain.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "bench/policy.h"
+#include "cli/json.h"
+#include "cli/terminal.h"
+
+/* Text from a file, whose control characters must not reach the terminal. */
+static void print_text(const char *before, const char *text)
+{
+    evcoll_error_t line;
+    evcoll_fail(&line, "%s", text);
+    printf("%s%s\n", before, line.text);
+}
+
+static void print_conditions(const evcoll_rule_t *rule)
+{
+    const evcoll_rule_t open = evcoll_open_rule(rule->collective);
+    printf("%s", evcoll_collective_name(rule->collective));
+    for (evcoll_key_t key = 0; key < EVCOLL_KEYS; key++) {
+        if (rule->match[key].least > 0 || rule->match[key].most < SIZE_MAX)
+            printf(", %s %s", evcoll_key_name(key),
+                   evcoll_interval_label(rule->match[key], evcoll_key_is_size(key)).text);
+    }
+    for (evcoll_mode_t mode = 0; rule->modes != open.modes && mode < EVCOLL_MODES; mode++) {
+        if (rule->modes & 1U << mode)
+            printf("%s %s", rule->modes % (1U << mode) ? " or" : ", mode", evcoll_mode_name(mode));
+    }
+    for (evcoll_order_t order = 0; rule->orders != open.orders && order < EVCOLL_ORDERS; order++) {
+        if (rule->orders & 1U << order)
+            printf("%s %s", rule->orders % (1U << order) ? " or" : ", order",
+                   evcoll_order_name(order));
+    }
+}
+
+static void print_tuned(json_t *tuned)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(tuned, name, value)
+    {
+        char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+        evcoll_error_t line;
+        evcoll_fail(&line, "%s: %s", name, text ? text : "?");
+        printf("  tuned %s\n", line.text);
+        free(text);
+    }
+}
+
+bool evcoll_print_table(const evcoll_table_t *table, bool json)
+{
+    if (json) {
+        char *text = evcoll_table_text(table);
+        const bool made = text;
+        printf("%s", made ? text : "");
+        free(text);
+        return made;
+    }
+    printf("%s%s%s\n", evcoll_colour(stdout, EVCOLL_BOLD), table->origin,
+           evcoll_colour(stdout, EVCOLL_PLAIN));
+    if (table->note)
+        print_text("  ", table->note);
+    print_tuned(table->tuned);
+    for (size_t i = 0; i < table->count; i++) {
+        const evcoll_rule_t *rule = &table->rules[i];
+        printf("%s%4zu  ", i == 0 || rule->collective != rule[-1].collective ? "\n" : "", i + 1);
+        print_conditions(rule);
+        printf("  ->  %s\n", evcoll_choice_label(&rule->choice).text);
+        if (rule->note)
+            print_text("        ", rule->note);
+    }
+    return true;
+}
+
+static void print_origin(const evcoll_policy_t *policy, evcoll_source_t source, size_t index)
+{
+    if (source == EVCOLL_SOURCES) {
+        printf("no rule");
+        return;
+    }
+    const evcoll_table_t *table = policy->tables[source];
+    const evcoll_rule_t *rule = &table->rules[index];
+    if (source == EVCOLL_FROM_FORCED)
+        printf("%s", rule->note ? rule->note : "a forced algorithm");
+    else if (source == EVCOLL_FROM_BUILTIN)
+        printf("built-in rule %zu", index + 1);
+    else
+        printf("%s, line %d (rule %zu)", table->origin, rule->line, index + 1);
+}
+
+/* Of the built-in table's rules, which are many, only those that matched. */
+static void print_earlier_rules(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
+                                evcoll_mode_t mode, const evcoll_decision_t *decision)
+{
+    const char *heading = "\nBefore that:\n";
+    for (evcoll_source_t source = 0; source < EVCOLL_SOURCES; source++) {
+        const evcoll_table_t *table = policy->tables[source];
+        for (size_t i = 0; table && i < table->count; i++) {
+            if (source == decision->source && i == decision->rule)
+                return;
+            const evcoll_rule_t *rule = &table->rules[i];
+            const char *mismatch = evcoll_rule_mismatch(rule, shape, mode);
+            if (rule->collective != shape->collective ||
+                (mismatch && source == EVCOLL_FROM_BUILTIN))
+                continue;
+            printf("%s  ", heading);
+            heading = "";
+            print_origin(policy, source, i);
+            if (mismatch) {
+                printf(" does not match in %s: ", mismatch);
+                print_conditions(rule);
+                printf("\n");
+            } else {
+                printf(" matches, but %s gives way: %s\n",
+                       evcoll_algorithm_label(rule->choice.algorithm).text,
+                       evcoll_rule_objection(rule, policy, shape));
+            }
+        }
+    }
+}
+
+static void print_call(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
+                       evcoll_mode_t mode, const evcoll_decision_t *decision)
+{
+    const evcoll_algorithm_t *algorithm = decision->choice.algorithm;
+    printf("  runs   %s%s%s\n         %s\n  from   ", evcoll_colour(stdout, EVCOLL_BOLD),
+           evcoll_choice_label(&decision->choice).text, evcoll_colour(stdout, EVCOLL_PLAIN),
+           algorithm ? algorithm->summary : "Open MPI's own module");
+    print_origin(policy, decision->source, decision->rule);
+    if (decision->source == EVCOLL_FROM_TABLE || decision->source == EVCOLL_FROM_BUILTIN) {
+        const evcoll_rule_t *rule = &policy->tables[decision->source]->rules[decision->rule];
+        printf(": ");
+        print_conditions(rule);
+        if (rule->note)
+            print_text("\n         ", rule->note);
+        else
+            printf("\n");
+    } else {
+        printf("\n");
+    }
+    if (shape->collective != EVCOLL_BARRIER)
+        printf("  sizes  %s get the same\n", evcoll_interval_label(decision->bytes, true).text);
+    print_earlier_rules(policy, shape, mode, decision);
+}
+
+static void print_row(const evcoll_policy_t *policy, const evcoll_decision_t *decision)
+{
+    printf("  %-18s %s  from ", evcoll_interval_label(decision->bytes, true).text,
+           evcoll_choice_label(&decision->choice).text);
+    print_origin(policy, decision->source, decision->rule);
+    printf("\n");
+}
+
+static void print_heading(const evcoll_shape_t *shape, evcoll_mode_t mode)
+{
+    printf("A %s %s", evcoll_mode_name(mode), evcoll_collective_name(shape->collective));
+    if (shape->bytes > 0)
+        printf(" of %s bytes", evcoll_size_label(shape->bytes).text);
+    if (shape->collective == EVCOLL_REDUCE || shape->collective == EVCOLL_ALLREDUCE)
+        printf(" in %s order", evcoll_order_name(shape->order));
+    if (shape->nodes == 1)
+        printf(", %d ranks on one node\n\n", shape->ranks);
+    else
+        printf(", %d ranks on %d nodes (%d on the fullest)\n\n", shape->ranks, shape->nodes,
+               shape->ranks_per_node);
+}
+
+static json_t *size_json(size_t size)
+{
+    return size <= INT64_MAX ? json_integer((json_int_t) size) : json_null();
+}
+
+static json_t *decision_json(const evcoll_decision_t *decision)
+{
+    const bool in_table =
+        decision->source == EVCOLL_FROM_TABLE || decision->source == EVCOLL_FROM_BUILTIN;
+    json_t *passed_over =
+        decision->passed_over
+            ? json_pack("{ss ss}", "algorithm", evcoll_algorithm_label(decision->passed_over).text,
+                        "reason", decision->objection)
+            : NULL;
+    return json_pack("{so so ss ss so? so?}", "min_bytes", size_json(decision->bytes.least),
+                     "max_bytes", size_json(decision->bytes.most), "choice",
+                     evcoll_choice_label(&decision->choice).text, "source",
+                     evcoll_source_name(decision->source), "rule",
+                     in_table ? size_json(decision->rule + 1) : NULL, "passed_over", passed_over);
+}
+
+bool evcoll_print_decisions(const evcoll_policy_t *policy, evcoll_shape_t shape, evcoll_mode_t mode,
+                            bool json)
+{
+    const bool all_sizes = shape.bytes == 0 && shape.collective != EVCOLL_BARRIER;
+    json_t *list = json ? json_array() : NULL;
+    if (!json)
+        print_heading(&shape, mode);
+    shape.bytes += all_sizes;
+    for (;;) {
+        const evcoll_decision_t decision = evcoll_decide_widely(policy, &shape, mode);
+        if (json)
+            json_array_append_new(list, decision_json(&decision));
+        else if (all_sizes)
+            print_row(policy, &decision);
+        else
+            print_call(policy, &shape, mode, &decision);
+        if (!all_sizes || decision.bytes.most == SIZE_MAX)
+            break;
+        shape.bytes = decision.bytes.most + 1;
+    }
+    return !json || evcoll_print_json(json_pack(
+                        "{ss si ss ss ss si si si so}", "format", "evcoll-explanation", "version",
+                        1, "collective", evcoll_collective_name(shape.collective), "mode",
+                        evcoll_mode_name(mode), "order", evcoll_order_name(shape.order), "ranks",
+                        shape.ranks, "nodes", shape.nodes, "ranks_per_node", shape.ranks_per_node,
+                        "decisions", list));
+}
