@@ -11,7 +11,9 @@
 
 enum {
     MOST_ALGORITHMS = 128,
-    MOST_SEGMENTS = 9,
+    MOST_EDGE = 5, /* in segments */
+    USUAL_PIECES = 6,
+    MANY_PIECES = 80,
     USUAL_VOLUME = 24 * 1024, /* bytes in all ranks' buffers for one call */
     LARGE_VOLUME = 1024 * 1024
 };
@@ -143,12 +145,25 @@ static size_t draw_bytes(const model_call_t *call, const evcoll_layout_t *layout
         evcoll_shape_t shape = model_shape(call, layout);
         shape.bytes = elements * call->element;
         const size_t segment = algorithm->segment(&call->choice, &shape) / call->element;
-        const size_t edge =
-            evcoll_max(segment, 1) * (size_t) model_between(random, 1, MOST_SEGMENTS);
+        const size_t edge = evcoll_max(segment, 1) * (size_t) model_between(random, 1, MOST_EDGE);
         const size_t beside = evcoll_max(edge + (size_t) model_below(random, 3) - 1, 1);
         elements = beside <= most ? beside : elements;
     }
     return evcoll_min(elements, most) * call->element;
+}
+
+/* Widens segments and chunks until the message has about that many of each, at most. */
+static void limit_pieces(model_call_t *call, const evcoll_layout_t *layout, size_t pieces)
+{
+    const evcoll_shape_t shape = model_shape(call, layout);
+    size_t *segment = &call->choice.parameter[EVCOLL_SEGMENT_SIZE];
+    size_t *chunk = &call->choice.parameter[EVCOLL_CHUNK_SIZE];
+    while (*segment != 0 && evcoll_segment_count(&call->choice, &shape) > pieces) {
+        *segment *= 2;
+    }
+    while (*chunk != 0 && *chunk * 2 * pieces < call->bytes) {
+        *chunk *= 2;
+    }
 }
 
 static bool draw_call(model_call_t *call, const evcoll_algorithm_t *algorithm,
@@ -170,16 +185,9 @@ static bool draw_call(model_call_t *call, const evcoll_algorithm_t *algorithm,
     for (int i = 0; i < EVCOLL_PARAMETERS; i++) {
         call->choice.parameter[i] = draw_parameter(i, algorithm->range[i], call->element, random);
     }
-    if (volume == LARGE_VOLUME) {
-        for (int i = 0; i < EVCOLL_PARAMETERS; i++) {
-            if (i == EVCOLL_SEGMENT_SIZE || i == EVCOLL_CHUNK_SIZE) {
-                call->choice.parameter[i] =
-                    evcoll_max(call->choice.parameter[i], algorithm->range[i].least);
-            }
-        }
-    }
     if (algorithm->collective != EVCOLL_BARRIER) {
         call->bytes = draw_bytes(call, layout, volume, random);
+        limit_pieces(call, layout, model_one_in(random, 50) ? MANY_PIECES : USUAL_PIECES);
     }
     const evcoll_shape_t shape = model_shape(call, layout);
     return evcoll_algorithm_objection(algorithm, &shape) == NULL;
@@ -282,8 +290,8 @@ static void draw_memory(model_conditions_t *conditions, const model_job_t *job,
         .slot_bytes = slot_bytes[model_below(random, sizeof slot_bytes / sizeof *slot_bytes)],
         .single_copy = model_one_in(random, 2),
     };
-    while (conditions->geometry.slot_bytes * 64 < longest) {
-        conditions->geometry.slot_bytes *= 4;
+    while (conditions->geometry.slot_bytes * 24 < longest) {
+        conditions->geometry.slot_bytes *= 2;
     }
 }
 
@@ -309,7 +317,7 @@ static void draw_lateness(model_conditions_t *conditions, const model_job_t *job
 void model_draw_conditions(model_conditions_t *conditions, const model_job_t *job,
                            model_random_t *random)
 {
-    static const int preemptions[] = {0, 2, 5, 12, 30, 100};
+    static const int preemptions[] = {0, 1, 3, 8, 20, 60};
     *conditions = (model_conditions_t){.seed = model_next(random), .most_ticks = MODEL_USUAL_TICKS};
     draw_memory(conditions, job, random);
     draw_lateness(conditions, job, random);

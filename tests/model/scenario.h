@@ -58,7 +58,7 @@ typedef struct {
     model_frequency_t buffering; /* of sends that are not synchronous */
     model_frequency_t inlining;  /* of completions, where the transport could report one at once */
     model_frequency_t resting;   /* a rank with nothing outstanding stays out until all catch up */
-    int preemption;              /* one in this many accesses suspends the rank; 0: none */
+    int preemption;              /* about one write in this many suspends the rank; 0: none */
     int network_bits;            /* delays are below 2^bits nanoseconds */
     int rank_bits;
 

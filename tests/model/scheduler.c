@@ -3,6 +3,11 @@
 #include "tests/model/hooks.h"
 #include "tests/model/world.h"
 
+/* Most reads are polls that find nothing, so they count for less towards a preemption. */
+enum {
+    POLLS_PER_WRITE = 6
+};
+
 typedef struct {
     uint64_t time;
     model_event_fn *happen;
@@ -115,10 +120,15 @@ bool model_preemption_due(bool writes)
     model_rank_t *self = world->running;
     tick();
     self->repolling = self->repolling && !writes;
-    if (world->conditions->preemption == 0 || self->repolling || --until_preemption > 0) {
+    if (world->conditions->preemption == 0 || self->repolling) {
         return false;
     }
-    until_preemption = model_between(&world->random, 1, 2 * world->conditions->preemption - 1);
+    until_preemption -= writes ? POLLS_PER_WRITE : 1;
+    if (until_preemption > 0) {
+        return false;
+    }
+    until_preemption =
+        model_between(&world->random, 1, 2 * POLLS_PER_WRITE * world->conditions->preemption);
     return true;
 }
 
