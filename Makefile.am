@@ -48,6 +48,10 @@ EXTRA_DIST =
 plugindir = $(pkglibdir)
 plugin_PROGRAMS = plugins/libevcoll.so plugins/mca_coll_evadapt.so plugins/mca_coll_evhan.so
 LINK_SHARED = $(AM_LDFLAGS) -shared
+if !SANITIZED
+# Open MPI binds symbols lazily, so a missing one would otherwise surface in the middle of a job.
+LINK_SHARED += -Wl,-z,defs
+endif
 LINK_PLUGIN = $(LINK_SHARED) -Wl,-rpath,'$$ORIGIN'
 
 plugins_libevcoll_so_SOURCES =

@@ -106,14 +106,23 @@ char *evcoll_standing_setting(const char *name)
     return standing_value((const char *[]){with_project, name, NULL});
 }
 
-/* Sets the variable to `path`, with `folder` first or not at all. First, because Open MPI gives up
- * at a folder that it cannot open, and takes the first plugin of each name. */
+/* Sets the variable to `path`, with `folder` in it or not.
+ *
+ * Open MPI takes the first plugin of each name, and gives up at a folder that it cannot open. So
+ * ours comes before the user's folders, but after Open MPI's own if that leads: a host that lacks
+ * evcoll then still has a working Open MPI. */
 static bool export_path(const char *path, const char *folder, bool wanted)
 {
-    char *joined = malloc(strlen(folder) + strlen(path) + 2);
+    char *joined = calloc(strlen(folder) + strlen(path) + 2, 1);
     if (!joined)
         return false;
-    char *end = stpcpy(joined, wanted ? folder : "");
+    char *end = joined;
+    if (wanted) {
+        const size_t first = strcspn(path, ":");
+        const bool system_leads = is(path, first, "SYSTEM_DEFAULT");
+        end += sprintf(end, "%s%s", system_leads ? "SYSTEM_DEFAULT:" : "", folder);
+        path += system_leads ? first : 0;
+    }
     while (*path) {
         const size_t length = strcspn(path, ":");
         if (length > 0 && !is(path, length, folder))

@@ -24,7 +24,7 @@ char *evcoll_standing_setting(const char *name);
 /* The variables that limit what srun forwards; ends with NULL. */
 extern const char *const evcoll_srun_export_lists[];
 
-/* Sets it in this process: the plugins' folder, then the path that `command` (words ending with
+/* Sets it in this process: the plugins' folder, added to the path that `command` (words ending with
  * NULL, or NULL) would have used, be it from its own options, the environment or a parameter file.
  * Without `plugins` the folder is taken out instead. Words that would override the variable or keep
  * it from the ranks are replaced, and never freed: the next step is exec or exit. */

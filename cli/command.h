@@ -23,8 +23,9 @@ enum {
 typedef bool evcoll_reader_fn(const char *text, void *field, evcoll_error_t *error);
 
 typedef struct {
-    const char *name;  /* "output", for --output; NULL ends the table */
-    char letter;       /* 'o', or 0 */
+    const char *name; /* "output", for --output; NULL ends the table */
+    char letter;      /* 'o', or 0 */
+    bool required;
     const char *value; /* "SIZE"; NULL for a flag. FILE and DIR complete as such */
     const char *help;  /* sentences on one line; they are wrapped when printed */
     /* NULL for the usual: a flag sets a bool, `choices` set an int or enum to the index of the
@@ -32,7 +33,6 @@ typedef struct {
     evcoll_reader_fn *read;
     size_t offset;       /* of the field in the command's settings */
     const char *choices; /* "loop span". With `read` they only feed completion */
-    bool required;
 } evcoll_option_t;
 
 typedef struct {

@@ -23,7 +23,7 @@ chmod +x bare-agent
 OMPI_MCA_mca_base_component_path='SYSTEM_DEFAULT:/a b' expect_status 0 \
     evcoll run --emulate 2x1 env {OMPI_MCA_plm_rsh,PRTE_MCA_plm_ssh}_agent="$scratch/bare-agent" \
     "$MPIRUN" printenv OMPI_MCA_opal_mca_base_component_path
-expect_equal "$(grep -cFx "$EVCOLL_BUILD/plugins:SYSTEM_DEFAULT:/a b" out)" 2
+expect_equal "$(grep -cFx "SYSTEM_DEFAULT:$EVCOLL_BUILD/plugins:/a b" out)" 2
 
 # Hosts share no /dev/shm, with each other or with this machine.
 name=${scratch##*/}

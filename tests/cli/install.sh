@@ -3,6 +3,7 @@
 # a path with spaces.
 . "$EVCOLL_SOURCE/tests/lib.sh"
 
+unset OMPI_MCA_{opal_,}mca_base_component_path
 stage="$scratch/staging area"
 # Without the calling make's own variables and job server.
 staged() { env -u MAKEFLAGS -u MFLAGS make --silent -C "$EVCOLL_BUILD" "$@" DESTDIR="$stage"; }
@@ -30,7 +31,7 @@ mkdir bin
 ln -s "$(installed "$moved" bin/evcoll)" bin/evcoll
 PATH=$scratch/bin:$PATH
 expect_status 0 evcoll run printenv OMPI_MCA_opal_mca_base_component_path
-expect_equal "$(cut -d: -f1 out)" "$plugins"
+expect_equal "$(cut -d: -f2 out)" "$plugins"
 
 # served LAUNCH...: evcoll's report appears, so its plugins were loaded.
 served() {
@@ -45,12 +46,11 @@ fi
 
 if command -v modulecmd >/dev/null; then
     module=$(installed "$moved" 'modulefiles/evcoll/*')
-    unset OMPI_MCA_{opal_,}mca_base_component_path
     export MODULEPATH=$scratch/modules
     mkdir -p modules/evcoll
     cp "$module" modules/evcoll
     eval "$(modulecmd bash load evcoll)"
-    expect_match <(printenv OMPI_MCA_opal_mca_base_component_path) '/evcoll:SYSTEM_DEFAULT:USER_DEFAULT$'
+    expect_match <(printenv OMPI_MCA_opal_mca_base_component_path) '^SYSTEM_DEFAULT:.*/evcoll:USER_DEFAULT$'
     eval "$(modulecmd bash unload evcoll)"
     expect_equal "${OMPI_MCA_opal_mca_base_component_path-unset}" unset
 fi

@@ -5,6 +5,7 @@
 variable=OMPI_MCA_opal_mca_base_component_path
 plugins=$EVCOLL_BUILD/plugins
 defaults=SYSTEM_DEFAULT:USER_DEFAULT
+usual=SYSTEM_DEFAULT:$plugins:USER_DEFAULT
 unset "$variable" OMPI_MCA_mca_base_component_path SLURM_EXPORT_ENV SRUN_EXPORT_ENV
 export HOME=$scratch
 path() { "$@" printenv "$variable"; }
@@ -15,23 +16,29 @@ expect_equal "$(echo input | evcoll run cat)" input
 expect_status 127 evcoll run no-such-launcher
 expect_match err "cannot run 'no-such-launcher'"
 
-expect_equal "$(path evcoll run)" "$plugins:$defaults"
-expect_equal "$(path evcoll run evcoll run)" "$plugins:$defaults"
+expect_equal "$(path evcoll run)" "$usual"
+expect_equal "$(path evcoll run evcoll run)" "$usual"
 expect_equal "$(path env OMPI_MCA_mca_base_component_path='/a b:/c' evcoll run)" "$plugins:/a b:/c"
 expect_equal "$(path env "$variable=/mine" evcoll run)" "$plugins:/mine"
 
 mkdir .openmpi
 printf '%s\n' '# mca_base_component_path = /no' "mca_base_component_path = $defaults:/my own " \
     >.openmpi/mca-params.conf
-expect_equal "$(path evcoll run)" "$plugins:$defaults:/my own"
+expect_equal "$(path evcoll run)" "$usual:/my own"
 rm -r .openmpi
 
 # What a real rank sees, whichever way the launcher's own options name a path.
 for options in "--mca mca_base_component_path " "--mca opal_mca_base_component_path " "-x $variable="; do
     # shellcheck disable=SC2086 # two words, or three
-    expect_equal "$(path on_host 1 $options$defaults:/mine)" "$plugins:$defaults:/mine"
+    expect_equal "$(path on_host 1 $options$defaults:/mine)" "$usual:/mine"
 done
 expect_equal "$(OMPI_MCA_coll_tuned_priority=31 on_host 1 printenv OMPI_MCA_coll_tuned_priority)" 31
+
+# Open MPI itself still works where the plugins' folder is gone.
+mkdir copy
+cp -r "$EVCOLL_BUILD"/{evcoll,plugins} copy
+expect_status 0 copy/evcoll run sh -c 'rm -r copy/plugins && exec "$@"' sh \
+    "$MPIRUN" -np 2 "$EVCOLL_BUILD/tests/program"
 
 # srun forwards the whole environment unless told not to.
 printf '#!/bin/sh\necho "$*"\n' >srun
