@@ -26,7 +26,7 @@ CLEANFILES += folders.h
 noinst_PROGRAMS += cli/document
 cli_document_LDADD = $(evcoll_LDADD)
 
-man1_MANS = cli/evcoll.1 cli/evcoll-run.1 cli/evcoll-env.1 cli/evcoll-bench.1
+man1_MANS = cli/evcoll.1 cli/evcoll-run.1 cli/evcoll-env.1 cli/evcoll-bench.1 cli/evcoll-autotune.1
 man1_MANS += cli/evcoll-explain.1 cli/evcoll-doctor.1
 $(man1_MANS): cli/document$(EXEEXT)
 	$(AM_V_GEN)cli/document $(@F) >$@.new && mv $@.new $@

@@ -1,0 +1,327 @@
+/* evcoll autotune: reads its command line and runs the tuner. */
+#include "cli/autotune.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/bench.h"
+#include "cli/terminal.h"
+
+typedef struct {
+    evcoll_autotune_request_t request;
+    double latency; /* negative if not given */
+    const char *platform;
+} settings_t;
+
+static bool read_order(const char *text, void *field, evcoll_error_t *error)
+{
+    const char *const words[] = {evcoll_order_name(EVCOLL_ANY_ORDER),
+                                 evcoll_order_name(EVCOLL_FIXED_ORDER)};
+    size_t order = 0;
+    const bool valid = evcoll_parse_word(text, "order", words, 2, &order, error);
+    *(unsigned *) field |= 1U << order;
+    return valid;
+}
+
+static bool read_parameter(const char *text, void *field, evcoll_error_t *error)
+{
+    const char *words[EVCOLL_PARAMETERS + 1] = {[EVCOLL_PARAMETERS] = "none"};
+    for (evcoll_parameter_t parameter = 0; parameter < EVCOLL_PARAMETERS; parameter++) {
+        words[parameter] = evcoll_parameter_name(parameter);
+    }
+    size_t index = 0;
+    const bool valid =
+        evcoll_parse_word(text, "parameter", words, EVCOLL_PARAMETERS + 1, &index, error);
+    *(unsigned *) field |= 1U << index;
+    return valid;
+}
+
+static bool read_shape(const char *text, void *field, evcoll_error_t *error)
+{
+    evcoll_groups_t *groups = field;
+    evcoll_simulated_t shape;
+    if (groups->count == EVCOLL_MOST_GROUPS) {
+        return evcoll_fail(error, "that is more than %d shapes; name fewer", EVCOLL_MOST_GROUPS);
+    }
+    if (!evcoll_parse_simulated(text, &shape, error)) {
+        return evcoll_fail(
+            error, "\"%s\" is no shape of two or more ranks; write NODESxRANKS, as in 4x16", text);
+    }
+    groups->items[groups->count].nodes = shape.nodes;
+    groups->items[groups->count++].ranks_per_node = shape.ranks_per_node;
+    return true;
+}
+
+static bool read_orders(const char *text, void *field, evcoll_error_t *error)
+{
+    return evcoll_read_list(text, read_order, field, error);
+}
+
+static bool read_parameters(const char *text, void *field, evcoll_error_t *error)
+{
+    return evcoll_read_list(text, read_parameter, field, error);
+}
+
+static bool read_shapes(const char *text, void *field, evcoll_error_t *error)
+{
+    return evcoll_read_list(text, read_shape, field, error);
+}
+
+static bool read_sizes(const char *text, void *field, evcoll_error_t *error)
+{
+    evcoll_interval_t *sizes = field;
+    if (!evcoll_parse_interval(text, sizes, error)) {
+        return false;
+    }
+    const size_t largest = sizes->most == SIZE_MAX ? sizes->least : sizes->most;
+    return (sizes->most > 0 && largest <= EVCOLL_MOST_TUNED_BYTES) ||
+           evcoll_fail(error, "sizes run from 1 byte to 1G");
+}
+
+static bool read_time(const char *text, void *field, evcoll_error_t *error)
+{
+    return evcoll_read_duration(text, field, error) &&
+           (*(double *) field > 0 ||
+            evcoll_fail(error, "that is no time at all; give one like 10m"));
+}
+
+#define AT(member) offsetof(settings_t, request.member)
+
+static const evcoll_option_t options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .help = "The table to write. The default is evcoll-table.json, or evcoll-tuned.rules.",
+     .offset = AT(output)},
+    {.name = "budget",
+     .value = "TIME",
+     .help = "Finish within this time. The default is 1m on one node and 10m on several.",
+     .read = read_time,
+     .offset = AT(budget)},
+    {.name = "dry-run",
+     .help = "Start the ranks, show the plan, and measure nothing.",
+     .offset = AT(dry_run)},
+    {.name = "resume",
+     .help = "Go on from the saved measurements; repeat the first run's options.",
+     .offset = AT(resume)},
+    {.name = "relearn",
+     .help = "Write the table from the saved measurements, and start no ranks.",
+     .offset = AT(relearn)},
+    {.name = "measurements",
+     .value = "FILE",
+     .help = "Where they are saved. The default is the table's name with .measurements added.",
+     .offset = AT(measurements)},
+    {.name = "report",
+     .value = "FILE",
+     .help = "Also write an HTML page with plots of the results.",
+     .offset = AT(report)},
+    {.name = "profile",
+     .value = "FILE",
+     .help =
+         "Tune just the calls in this JSON file from coll_evcoll_report, weighted by their time.",
+     .offset = AT(scope.profile)},
+    {.name = "collective",
+     .value = "LIST",
+     .help = "Any of bcast, reduce, allreduce, alltoall and barrier. The default is all.",
+     .read = evcoll_read_collectives,
+     .offset = AT(scope.collectives),
+     .choices = "bcast reduce allreduce alltoall barrier all"},
+    {.name = "size",
+     .value = "RANGE",
+     .help = "Bytes in the message, or for alltoall in each block. The default is 8..4M, and for "
+             "alltoall up to 8M in all blocks together.",
+     .read = read_sizes,
+     .offset = AT(scope.sizes)},
+    {.name = "shape",
+     .value = "LIST",
+     .help = "The sub-communicators to tune, such as 16x8,5x8,1x8, the most important first. The "
+             "default is the whole job and up to about ten smaller ones.",
+     .read = read_shapes,
+     .offset = AT(scope.groups)},
+    {.name = "order",
+     .value = "LIST",
+     .help = "Tune reductions of fixed order (floating point), of any order (exact), or by default "
+             "both.",
+     .read = read_orders,
+     .offset = AT(scope.orders),
+     .choices = "fixed any"},
+    {.name = "vary",
+     .value = "LIST",
+     .help = "The parameters to search, such as segment_size,radix, or none. The default is all.",
+     .read = read_parameters,
+     .offset = AT(varied)},
+    {.name = "skew",
+     .value = "PATTERN:TIME",
+     .help = "Tune for late ranks: rank=8:50ms, node=2:50ms, root:50ms, ascending:50ms or "
+             "random:50ms.",
+     .read = evcoll_read_skew,
+     .offset = AT(skew)},
+    {.name = "exhaustive",
+     .help = "Measure every candidate in full at every power of two, with no budget unless one is "
+             "given.",
+     .offset = AT(scope.exhaustive)},
+    {.name = "timeout",
+     .value = "TIME",
+     .help = "After so long without a result, the job counts as hung. The default is 30s.",
+     .read = read_time,
+     .offset = AT(timeout)},
+    {.name = "target",
+     .value = "NAME",
+     .help = "evcoll (the default), or tuned to write rules for Open MPI's own algorithms.",
+     .offset = AT(target),
+     .choices = "evcoll tuned"},
+    {.name = "assume-commutative",
+     .help = "With --target tuned, allow algorithms that give wrong results for non-commutative "
+             "operations.",
+     .offset = AT(commutative)},
+    {.name = "ranks",
+     .value = "N",
+     .help = "Without a launcher, start this many ranks instead of one on each core.",
+     .read = evcoll_read_count,
+     .offset = AT(launcher.ranks)},
+    EVCOLL_CLUSTER_OPTIONS(AT(launcher.cluster)),
+    {.name = "simulate",
+     .value = "NODESxRANKS",
+     .help = "Tune for a simulated cluster, with links of 100gbit unless --rate says otherwise.",
+     .read = evcoll_read_simulated,
+     .offset = AT(simulated)},
+    {.name = "latency",
+     .value = "TIME",
+     .help = "From one simulated node to another. The default is 1us.",
+     .read = evcoll_read_duration,
+     .offset = offsetof(settings_t, latency)},
+    {.name = "platform",
+     .value = "FILE",
+     .help = "A SimGrid platform to simulate instead of one switch.",
+     .offset = offsetof(settings_t, platform)},
+    {0},
+};
+
+static int run(char **arguments);
+
+const evcoll_command_t evcoll_autotune_command = {
+    .name = "autotune",
+    .summary = "measure this machine and write a decision table for it",
+    .description =
+        "Probes the machine, predicts every algorithm and setting, and times those that could win "
+        "against stock and the built-in choice, with the data checked. The table departs from the "
+        "built-in choice only where that is significantly slower.\n"
+        "Measurements are saved as they come, so an interrupted run loses nothing. An existing "
+        "table is replaced only by a complete one.",
+    .options = options,
+    .takes = EVCOLL_TAKES_LAUNCHER,
+    .examples =
+        (const evcoll_example_t[]){
+            {"evcoll autotune -o laptop.json", "Tune for this machine's cores, within a minute."},
+            {"evcoll autotune -o site.json --budget 10m -- mpirun -np 256 --hostfile hosts",
+             "Tune a cluster."},
+            {"evcoll autotune -o app.json --profile report.json -- mpirun -np 64",
+             "Tune just the calls that one program makes."},
+            {"evcoll autotune -o site.json --relearn --report site.html",
+             "Plot the saved measurements."},
+            {0},
+        },
+    .run = run,
+};
+
+static void refuse_if(bool mistake, const char *message)
+{
+    if (mistake) {
+        evcoll_usage_error(&evcoll_autotune_command, "%s", message);
+    }
+}
+
+static void check_machine(const settings_t *settings)
+{
+    const evcoll_autotune_request_t *request = &settings->request;
+    const evcoll_launcher_t *launcher = &request->launcher;
+    const bool words = launcher->words[0] != NULL;
+    const bool linked = settings->latency >= 0 || launcher->cluster.rate > 0;
+    refuse_if(words && launcher->ranks > 0,
+              "give the number of ranks to the launcher, not --ranks");
+    if (request->simulated.nodes == 0) {
+        refuse_if(settings->latency >= 0 || settings->platform != NULL,
+                  "--latency and --platform describe a simulated machine; add --simulate");
+        refuse_if(linked && launcher->cluster.hosts == 0, "--rate needs --emulate or --simulate");
+        return;
+    }
+    refuse_if(words || launcher->cluster.hosts > 0 || launcher->ranks > 0,
+              "--simulate starts no ranks; leave out the launcher, --emulate and --ranks");
+    refuse_if(request->target == EVCOLL_TARGET_TUNED,
+              "Open MPI's own algorithms cannot be simulated; run --target tuned on real ranks");
+    refuse_if(settings->platform != NULL && linked,
+              "the platform file describes the links; leave out --rate and --latency");
+    refuse_if(isinf(launcher->cluster.rate), "simulated links need a rate, such as 400gbit");
+}
+
+static void check_request(const evcoll_autotune_request_t *request)
+{
+    const evcoll_scope_t *scope = &request->scope;
+    const bool tuned = request->target == EVCOLL_TARGET_TUNED;
+    const bool grid = scope->sizes.most > 0 || scope->groups.count > 0;
+    refuse_if(request->relearn &&
+                  (request->resume || request->dry_run || grid || scope->collectives != 0 ||
+                   scope->orders != 0 || scope->profile != NULL || scope->exhaustive ||
+                   request->varied != 0 || request->budget > 0 ||
+                   request->skew.pattern != EVCOLL_SKEW_NONE || request->commutative),
+              "--relearn uses all of the saved measurements and takes no more; give it only "
+              "--output, --measurements and --report");
+    refuse_if(scope->profile != NULL && grid,
+              "the profile gives the sizes and shapes; leave out --size and --shape");
+    refuse_if(request->commutative && !tuned,
+              "evcoll's tables know which operations commute; --assume-commutative is for --target "
+              "tuned");
+    refuse_if(tuned && scope->orders != 0,
+              "coll_tuned's rules cannot tell orders apart; leave out --order");
+}
+
+static evcoll_autotune_request_t read_request(char **arguments)
+{
+    settings_t settings = {.latency = -1};
+    evcoll_autotune_request_t *request = &settings.request;
+    request->launcher.words = evcoll_parse_options(&evcoll_autotune_command, arguments, &settings);
+    check_request(request);
+    check_machine(&settings);
+    if (request->output == NULL) {
+        request->output =
+            request->target == EVCOLL_TARGET_TUNED ? "evcoll-tuned.rules" : "evcoll-table.json";
+    }
+    request->simulated.platform = settings.platform;
+    if (request->launcher.cluster.rate > 0) {
+        request->simulated.rate = request->launcher.cluster.rate;
+    }
+    if (settings.latency >= 0) {
+        request->simulated.latency = settings.latency;
+    }
+    return *request;
+}
+
+static int run(char **arguments)
+{
+    evcoll_meter_t meter = {0};
+    evcoll_autotune_request_t request = read_request(arguments);
+    request.progress = evcoll_show_progress;
+    request.context = &meter;
+
+    evcoll_autotune_t tuner;
+    evcoll_error_t error;
+    const bool ok = evcoll_autotune_begin(&tuner, &request, &error) &&
+                    (request.dry_run || (evcoll_autotune_measure(&tuner, &error) &&
+                                         evcoll_autotune_write(&tuner, &error)));
+    evcoll_clear_progress(&meter);
+    int status = evcoll_print_faults(&tuner.notebook) ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (!ok) {
+        if (tuner.resumable) {
+            evcoll_fail_after(&error, "; no table was written, and --resume goes on from %s",
+                              tuner.measurements);
+        }
+        evcoll_complain("%s", error.text);
+        status = tuner.status != 0 ? tuner.status : EXIT_FAILURE;
+    } else if (request.dry_run) {
+        evcoll_print_plan(&tuner);
+    } else {
+        evcoll_print_tuning(&tuner);
+    }
+    evcoll_autotune_end(&tuner);
+    return status;
+}

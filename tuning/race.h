@@ -1,0 +1,42 @@
+/* Times candidates against each other on one call, in shuffled rounds, until the winner is clear.
+ */
+#ifndef EVCOLL_TUNING_RACE_H
+#define EVCOLL_TUNING_RACE_H
+
+#include "tuning/backend.h"
+#include "tuning/candidates.h"
+#include "tuning/journal.h"
+#include "tuning/plan.h"
+
+enum {
+    EVCOLL_MOST_SAMPLES = 7, /* of a candidate, and of the leader beside the built-in choice */
+    EVCOLL_FIRM_SAMPLES = 3  /* behind a choice that goes into a table */
+};
+
+/* Where races are run and recorded. */
+typedef struct {
+    evcoll_backend_t *backend;
+    evcoll_notebook_t *notebook;
+    evcoll_journal_t *journal;
+    bool keep_losers; /* give every entrant EVCOLL_MOST_SAMPLES */
+    double deadline;  /* on the back end's clock */
+    size_t rounds;    /* run so far */
+    void (*after_round)(void *context);
+    void *context;
+    bool failed; /* nothing more will be measured; `error` says why */
+    evcoll_error_t error;
+} evcoll_track_t;
+
+/* Whether measuring can go on. */
+bool evcoll_track_open(const evcoll_track_t *track);
+
+/* Stock and the built-in choice join the entrants. What the notebook has counts, so a race that is
+ * already decided measures nothing. Each entrant gets at least `least` samples. */
+void evcoll_race(evcoll_track_t *track, const evcoll_stop_t *stop, evcoll_purpose_t purpose,
+                 const evcoll_choices_t *entrants, int least);
+
+/* One sample of one choice, as a pipeline task, unless there is one. */
+void evcoll_time_task(evcoll_track_t *track, const evcoll_shape_t *shape,
+                      const evcoll_choice_t *choice);
+
+#endif
