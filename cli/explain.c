@@ -125,17 +125,27 @@ static size_t size_of(const char *word, evcoll_collective_t collective)
     return bytes;
 }
 
-/* Returns how many rules can never match. */
+/* Returns how many rules can never match. Rules in reserve are often meant, so they get one line.
+ */
 static size_t point_out_dead_rules(const evcoll_table_t *table, bool reserves_too)
 {
     size_t dead = 0;
+    size_t reserves = 0;
+    evcoll_error_t first_reserve = {""};
     for (size_t i = 0; table && i < table->count; i++) {
         evcoll_error_t why;
         const evcoll_reach_t reach = evcoll_rule_reach(table, i, &why);
-        if (reach == EVCOLL_UNREACHABLE || (reach == EVCOLL_IN_RESERVE && reserves_too))
+        if (reach == EVCOLL_UNREACHABLE) {
             evcoll_complain("%s", why.text);
-        dead += reach == EVCOLL_UNREACHABLE;
+            dead++;
+        } else if (reach == EVCOLL_IN_RESERVE && reserves++ == 0) {
+            first_reserve = why;
+        }
     }
+    if (reserves > 1)
+        evcoll_fail_after(&first_reserve, " (and %zu more like it)", reserves - 1);
+    if (reserves > 0 && reserves_too)
+        evcoll_complain("note: %s", first_reserve.text);
     return dead;
 }
 

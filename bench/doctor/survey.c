@@ -122,25 +122,31 @@ void evcoll_survey_directory(json_t *facts, const char *directory)
                            (long long) space.f_bavail * (long long) space.f_frsize);
 }
 
+/* Counts may have been written as 4.0 or "4". Zero for what is none; one for true. */
+static long long count_of(const json_t *value)
+{
+    const double number =
+        json_is_string(value) ? strtod(json_string_value(value), NULL) : json_number_value(value);
+    return number >= 1 && number <= INT_MAX ? (long long) number : json_is_true(value);
+}
+
 static void note_tuning(json_t *facts, json_t *tuned)
 {
-    static const char *const compared[] = {"processor", "open_mpi", "nodes", "ranks_per_node",
-                                           "simulated"};
     const char *key;
     json_t *value;
     json_object_foreach(tuned, key, value)
     {
-        for (size_t i = 0; i < sizeof compared / sizeof compared[0]; i++) {
-            if (!evcoll_same_word(key, compared[i]))
-                continue;
-            evcoll_label_t name;
-            (void) snprintf(name.text, sizeof name.text, "tuned_%s", compared[i]);
-            if (json_is_string(value))
-                evcoll_note_text(facts, name.text, json_string_value(value));
-            else
-                evcoll_note_number(facts, name.text,
-                                   json_is_true(value) + json_integer_value(value));
-        }
+        const char *text = json_is_string(value) ? json_string_value(value) : "";
+        if (evcoll_same_word(key, "processor"))
+            evcoll_note_text(facts, "tuned_processor", text);
+        else if (evcoll_same_word(key, "open_mpi"))
+            evcoll_note_text(facts, "tuned_open_mpi", text);
+        else if (evcoll_same_word(key, "nodes"))
+            evcoll_note_number(facts, "tuned_nodes", count_of(value));
+        else if (evcoll_same_word(key, "ranks_per_node"))
+            evcoll_note_number(facts, "tuned_ranks_per_node", count_of(value));
+        else if (evcoll_same_word(key, "simulated"))
+            evcoll_note_number(facts, "tuned_simulated", count_of(value));
     }
 }
 

@@ -27,6 +27,7 @@ static const char classic[] =
     "JSON, and `evcoll autotune -o FILE` writes one";
 static const char comment[] =
     "JSON has no comments; remove this one, or put its text in a \"note\"";
+static const char not_finite[] = "JSON has no NaN or Infinity; a range without an end is \"1K..\"";
 static const char quotes[] = "JSON needs straight double quotes (\") around keys and text";
 
 /* What a file must not start with. */
@@ -46,6 +47,9 @@ static const slip_t slips[] = {
     {"\xe2\x80\x9d", quotes},
     {"\xe2\x80\x98", quotes},
     {"\xc2\xa0", "there is a no-break space; replace it with an ordinary one"},
+    {"```", "remove the Markdown fence (```) around the table"},
+    {"NaN", not_finite},
+    {"Infinity", not_finite},
     {"..", "a range needs quotes, as in \"1K..4M\""},
 };
 
@@ -173,6 +177,8 @@ static const char *advice(const json_error_t *failure)
         return "the file is cut short, or a closing bracket is missing";
     case json_error_end_of_input_expected:
         return "remove what follows the table's closing brace";
+    case json_error_null_character:
+        return "remove the \\u0000";
     case json_error_numeric_overflow:
         return "write a smaller number";
     default:

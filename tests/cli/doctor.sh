@@ -21,7 +21,7 @@ fi
 
 cpu=$(sed -n 's/^Cpus_allowed_list:\t\([0-9]*\).*/\1/p' /proc/self/status)
 cat >far.json <<'TABLE'
-{"version": 1, "tuned": {"processor": "Example 9000", "open_mpi": "3.0.0", "ranks_per_node": 1},
+{"version": 1, "tuned": {"processor": "Example 9000", "open_mpi": "3.0.0", "Ranks_Per_Node": "1"},
  "rules": [{"collective": "bcast", "algorithm": "stock"}, {"collective": "bcast", "algorithm": "stock"}]}
 TABLE
 examine "${here[@]}" --mca coll_evcoll_table "$scratch/far.json" --mca coll ^evadapt \

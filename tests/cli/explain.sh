@@ -67,6 +67,8 @@ expect_match out '^ +2 +allreduce, bytes \.\.1M +-> +evadapt:ring'
 evcoll explain --json >copy.json
 expect_status 0 evcoll explain --table copy.json --json
 cmp out copy.json
+expect_status 0 evcoll explain --table copy.json --check
+expect_match err 'note: copy.json, .* one component alone.*more like it'
 expect_status 0 evcoll explain --check
 explain --check
 expect_match out 'no problems in 4 rules'

@@ -176,6 +176,8 @@ static void mistakes_are_named(void **state)
         {BCAST("'bytes': 1"), "straight double quotes"},
         {BCAST("\"bytes: 1\n"), "line 3: a closing quote"},
         {BCAST("\"bytes\": 64K"), "needs quotes"},
+        {BCAST("\"bytes\": Infinity"), "a range without an end"},
+        {"```json\n" TABLE(""), "line 1: remove the Markdown fence"},
         {BCAST("\"note\": \"\xe9\""), "save the file as UTF-8"},
         {BCAST("\"bytes\": 1, \"bytes\": 2"), "line 3: duplicate object key"},
         {BCAST("\"bytes\": 1, \"Bytes\": 2"), "duplicate key \"bytes\""},
