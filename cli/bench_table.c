@@ -2,7 +2,6 @@
 #include "cli/bench.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "cli/terminal.h"
 
@@ -135,9 +134,29 @@ static void print_floor(const evcoll_result_t *result, int contender, evcoll_met
     }
     print_microseconds(result->floor);
     if (time->samples > 0 && (metric == EVCOLL_LOOP || metric == EVCOLL_SPAN)) {
-        printf(" %7.2f", time->median / result->floor);
+        const double multiple = time->median / result->floor;
+        printf(" %7.*f", multiple < 100 ? 2 : 0, multiple);
     } else {
         printf(" %7s", "");
+    }
+}
+
+/* Leaves out the parameters that have their usual values, which still names the same choice. */
+static void print_algorithm(const char *label, evcoll_collective_t collective)
+{
+    evcoll_choice_t choice;
+    evcoll_error_t ignored;
+    if (!evcoll_parse_choice(label, collective, &choice, &ignored) || choice.algorithm == NULL) {
+        printf("%s", label);
+        return;
+    }
+    printf("%s", evcoll_algorithm_label(choice.algorithm).text);
+    for (evcoll_parameter_t parameter = 0; parameter < EVCOLL_PARAMETERS; parameter++) {
+        const size_t value = choice.parameter[parameter];
+        if (value != choice.algorithm->range[parameter].usual) {
+            printf(":%s=%s", evcoll_parameter_name(parameter),
+                   evcoll_parameter_label(parameter, value).text);
+        }
     }
 }
 
@@ -164,8 +183,8 @@ static void print_row(const table_t *table, const evcoll_result_t *result, int c
         print_floor(result, contender, metric);
     }
     if (table->evcoll) {
-        printf("  %s%s", contender >= EVCOLL_FIRST_CHOICE ? "asked: " : "",
-               result->timings[contender].algorithm.text);
+        printf("  %s", contender >= EVCOLL_FIRST_CHOICE ? "asked: " : "");
+        print_algorithm(result->timings[contender].algorithm.text, trial->collective);
     }
     putchar('\n');
 }
