@@ -14,7 +14,7 @@ export EVCOLL_SOURCE EVCOLL_BUILD PATH="$EVCOLL_BUILD:$PATH"
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # Tests start more ranks than there are cores, and run side by side. The names are 4.1's and 5.0's.
-export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
 export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
 export OMPI_MCA_mpi_yield_when_idle=1
 # Open MPI leaks, so ranks cannot be checked for leaks; the unit and model tests are.
