@@ -50,9 +50,11 @@ static void describe_conditions(FILE *out, const model_job_t *job,
         fprintf(out, "  shared memory: %zu slots of %zu bytes, single copy %s\n", geometry->slots,
                 geometry->slot_bytes, geometry->single_copy ? "on" : "off");
     } else {
-        fprintf(out, "  shared memory: set up %s, within %zu bytes a rank\n",
+        fprintf(out, "  shared memory: set up %s, within %zu bytes a rank, single copy %s\n",
                 conditions->sharing == MODEL_SET_UP ? "at once" : "when it pays",
-                conditions->budget);
+                conditions->budget, geometry->single_copy ? "on" : "off");
+        fprintf(out, "  rank %d, if any, has no tmpfs, and rank %d no single copy\n",
+                conditions->homeless, conditions->refused);
     }
     fprintf(out, "  buffered: %s; inline: %s; resting: %s; preempted: 1 in %d\n",
             how_often[conditions->buffering], how_often[conditions->inlining],

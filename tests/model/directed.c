@@ -82,6 +82,8 @@ model_conditions_t model_calm(uint64_t seed)
         .seed = seed,
         .sharing = MODEL_ATTACHED,
         .geometry = geometry,
+        .homeless = -1,
+        .refused = -1,
         .inlining = MODEL_SOMETIMES,
         .preemption = 20,
         .network_bits = 6,

@@ -289,8 +289,13 @@ void model_copy(evcoll_transport_t *self, void *to, const void *from, size_t byt
 bool model_copy_from(evcoll_transport_t *self, int process, void *to, const void *from,
                      size_t bytes)
 {
-    if (world->conditions->sharing != MODEL_ATTACHED) {
-        return false;
+    spot_t spot;
+    if (world->conditions->sharing >= MODEL_SET_UP) {
+        /* Set-up gives every rank the same process, so only the address says whose memory it is. */
+        process = find_in_arena((uintptr_t) from, &spot) ? spot.rank : world->running->rank;
+        if (world->running->rank == world->conditions->refused) {
+            return false;
+        }
     }
     if (!world->conditions->geometry.single_copy || process < 0 || process >= world->job->ranks ||
         world->ranks[process].node != world->running->node) {

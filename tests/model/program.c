@@ -356,7 +356,10 @@ void model_program(void)
 {
     model_rank_t *self = world->running;
     const model_conditions_t *conditions = world->conditions;
-    budgets[self->rank] = (evcoll_budget_t){.directory = "/dev/shm", .limit = conditions->budget};
+    budgets[self->rank] = (evcoll_budget_t){
+        .directory = self->rank == conditions->homeless ? "/dev/null" : "/dev/shm",
+        .single_copy = conditions->geometry.single_copy,
+        .limit = conditions->budget << model_below(&world->random, 3)};
     open_context(0, 0);
     for (int context = 1; context < world->contexts; context++) {
         make_persistent_request(context);

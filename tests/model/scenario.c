@@ -193,13 +193,14 @@ static bool draw_call(model_call_t *call, const evcoll_algorithm_t *algorithm,
     return evcoll_algorithm_objection(algorithm, &shape) == NULL;
 }
 
-static int draw_call_count(int ranks, model_random_t *random)
+/* Elections and routing go wrong when ranks are many operations apart. */
+static int draw_call_count(int ranks, bool tolerant, model_random_t *random)
 {
     const int dice = model_below(random, 500);
     if (dice == 0 && ranks <= 6) {
         return model_between(random, 70, 200);
     }
-    if (dice < 25 && ranks <= 12) {
+    if (dice < (tolerant && ranks <= 6 ? 150 : 15) && ranks <= 12) {
         return model_between(random, 5, 16);
     }
     return model_between(random, 1, ranks <= 6 ? 4 : 2);
@@ -228,7 +229,9 @@ static void draw_mode(model_job_t *job, int index, int style, model_random_t *ra
 
 static const evcoll_algorithm_t *draw_algorithm(const model_menu_t *menu, model_random_t *random)
 {
-    return menu->algorithms[model_below(random, menu->count)];
+    /* Tolerant algorithms have the most schedules, and get a second chance. */
+    const evcoll_algorithm_t *drawn = menu->algorithms[model_below(random, menu->count)];
+    return drawn->tolerant ? drawn : menu->algorithms[model_below(random, menu->count)];
 }
 
 void model_draw_job(model_job_t *job, const model_menu_t *menu, model_random_t *random)
@@ -245,11 +248,12 @@ void model_draw_job(model_job_t *job, const model_menu_t *menu, model_random_t *
         abort();
     }
 
-    job->calls =
-        (int) evcoll_min((size_t) draw_call_count(job->ranks, random), (size_t) menu->most_calls);
+    job->calls = (int) evcoll_min((size_t) draw_call_count(job->ranks, first->tolerant, random),
+                                  (size_t) menu->most_calls);
     const size_t volume =
         job->calls <= 2 && model_one_in(random, 300) ? LARGE_VOLUME : USUAL_VOLUME;
-    const bool alike = model_one_in(random, 3);         /* the same algorithm throughout */
+    const bool alike =
+        model_one_in(random, first->tolerant ? 2 : 3);  /* the same algorithm throughout */
     const bool loop = alike && model_one_in(random, 2); /* even the same call */
     static const int styles[] = {EVCOLL_BLOCKING,    EVCOLL_BLOCKING,    EVCOLL_BLOCKING,
                                  EVCOLL_NONBLOCKING, EVCOLL_NONBLOCKING, EVCOLL_PERSISTENT,
@@ -283,7 +287,9 @@ static void draw_memory(model_conditions_t *conditions, const model_job_t *job,
         !hierarchical || model_one_in(random, 5) ? MODEL_NO_MEMORY : MODEL_ATTACHED;
     if (hierarchical && job->ranks <= 12 && model_one_in(random, job->calls > 16 ? 4 : 200)) {
         conditions->sharing = model_one_in(random, 2) ? MODEL_SET_UP : MODEL_SET_UP_LATE;
-        conditions->budget = (size_t) 1024 << model_below(random, 12);
+        conditions->budget = (size_t) 1024 << model_between(random, 5, 12);
+        conditions->homeless = model_below(random, 4 * job->ranks);
+        conditions->refused = model_below(random, 4 * job->ranks);
     }
     conditions->geometry = (evcoll_geometry_t){
         .slots = (size_t) 2 << model_below(random, model_between(random, 1, 4)),

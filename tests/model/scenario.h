@@ -53,7 +53,10 @@ typedef struct {
     uint64_t seed; /* of the schedule */
     model_sharing_t sharing;
     evcoll_geometry_t geometry; /* `hollow` also makes up the users' buffers */
-    size_t budget;              /* per rank, where the engine sets up */
+    /* Where the engine sets up: the ranks, if any, that have no tmpfs, and no single copy. */
+    int homeless;
+    int refused;
+    size_t budget; /* per rank; some get two or four times as much */
 
     model_frequency_t buffering; /* of sends that are not synchronous */
     model_frequency_t inlining;  /* of completions, where the transport could report one at once */

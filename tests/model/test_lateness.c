@@ -233,7 +233,7 @@ static void a_thousand_calls_start_without_the_late_rank(void **state)
     const model_outcome_t *outcome = model_run_cleanly(job, &conditions);
     model_expect("calls outstanding", (size_t) outcome->most_outstanding, MODEL_MOST_CALLS,
                  MODEL_MOST_CALLS);
-    model_expect("shared bytes", outcome->shared_bytes, 1, 3 * MODEL_MIB);
+    model_expect("shared bytes", outcome->shared_bytes, 1, 3 * 4 * MODEL_MIB);
 }
 
 int main(void)
