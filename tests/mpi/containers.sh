@@ -53,13 +53,10 @@ check 3 --mca coll_evcoll_shared_memory_directory "$scratch/other place" "${case
 expect_no_match out 'memory:.*none'
 umount 'other place'
 
-# One host of two goes without.
+# One host of two has no room, and both go without.
 if can_emulate; then
     # shellcheck disable=SC2016
-    launch 2x2 sh -c '[ "$(hostname)" = host0 ] ||
-        export OMPI_MCA_coll_evcoll_shared_memory_directory=/nowhere; exec "$@"' - \
-        "${cases[@]}" memory algorithms bits
-    expect_match out 'of host 0: shared'
-    expect_match out 'of host 1: none'
-    expect_notices 1 'rank [23] cannot have shared memory'
+    launch 2x2 sh -c '[ "$(hostname)" = host0 ] || mount -o remount,size=4k /dev/shm
+        exec "$@"' - "${cases[@]}" --only evhan memory algorithms bits
+    expect_messages_instead 'rank [23] cannot have shared memory'
 fi

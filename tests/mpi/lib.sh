@@ -48,7 +48,7 @@ launch() {
     local where=$1 start=(on_host "$1" "${loopback[@]}")
     shift
     [[ $where != *[x,]* ]] || start=(on_hosts "$where")
-    echo "== $where: ${*#"$EVCOLL_BUILD/"}"
+    echo "== $where: $*"
     rm -f report.json
     MALLOC_PERTURB_=165 expect_status 0 "${start[@]}" -x MALLOC_PERTURB_ \
         --mca coll_evcoll_report "$scratch/report.json" "$@"

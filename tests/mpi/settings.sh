@@ -55,7 +55,7 @@ for setting in coll_evcoll_table=site.json coll_evadapt_allreduce_algorithm=ring
     expect_notices 1 'ranks 0 and 2 differ'
     expect_defaults
 done
-odd_one 1 OMPI_MCA_coll_evcoll_table=missing.json
+OMPI_MCA_coll_evcoll_table=site.json odd_one 1 OMPI_MCA_coll_evcoll_table=missing.json
 expect_notices 1 'rank 1.*missing\.json'
 expect_defaults
 

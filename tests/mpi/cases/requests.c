@@ -175,8 +175,10 @@ static void idup(void)
             }
             evcoll_trial_start(trials[i]);
         }
-        evcoll_trial_t *last;
-        create_batch(parent, round % 2 ? EVCOLL_BLOCKING : EVCOLL_PERSISTENT, &last, 1, &dice);
+        const evcoll_recipe_t recipe = {
+            .comm = parent, .collective = round % EVCOLL_COLLECTIVES, .amid_creation = true};
+        evcoll_trial_t *last =
+            draw_trial(recipe, round % 2 ? EVCOLL_BLOCKING : EVCOLL_PERSISTENT, 128 * KIB, &dice);
         evcoll_trial_start(last);
         evcoll_trial_finish(last);
         evcoll_trial_destroy(last);
@@ -213,11 +215,15 @@ static void tags(void)
             MPI_Iscan(&values[i], &sums[i], 1, MPI_INT, MPI_SUM, comm, &scans[i]);
         }
         evcoll_gather_round(comm);
-        MPI_Comm graph; /* its creation uses fixed tags from the nonblocking collectives' range */
-        MPI_Dist_graph_create(comm, 1, &rank, (int[]){1}, (int[]){(rank + 1) % evcoll_test.ranks},
-                              (int[]){1}, MPI_INFO_NULL, 0, &graph);
-        MPI_Comm_free(&graph);
-        MPI_Waitall(rank % 2 ? BATCH : 0, scans, MPI_STATUSES_IGNORE);
+        MPI_Waitall(rank % 2 || round == 0 ? BATCH : 0, scans, MPI_STATUSES_IGNORE);
+        if (round == 0) {
+            /* It receives on fixed tags with a wildcard, and would in time catch libnbc's. */
+            MPI_Comm graph;
+            MPI_Dist_graph_create(comm, 1, &rank, (int[]){1},
+                                  (int[]){(rank + 1) % evcoll_test.ranks}, (int[]){1},
+                                  MPI_INFO_NULL, 0, &graph);
+            MPI_Comm_free(&graph);
+        }
         complete_anyhow(trials, BATCH, &own);
         MPI_Waitall(BATCH, scans, MPI_STATUSES_IGNORE);
         for (int i = 0; i < BATCH; i++) {

@@ -115,7 +115,7 @@ static bool may_go_below(const evcoll_recipe_t *recipe, const evcoll_shape_t *sh
 
 void evcoll_expect_server(const evcoll_recipe_t *recipe)
 {
-    if (evcoll_test.shares_calls || evcoll_left_to_stock(recipe->comm)) {
+    if (evcoll_test.shares_calls || recipe->amid_creation || evcoll_left_to_stock(recipe->comm)) {
         return;
     }
     const evcoll_shape_t shape = evcoll_recipe_shape(recipe);

@@ -15,7 +15,8 @@ typedef struct {
     evcoll_collective_t collective;
     evcoll_mode_t mode;
     int root;
-    size_t atoms;              /* for alltoall, per block */
+    bool amid_creation; /* Open MPI's own calls may follow it at once, and hide what served it */
+    size_t atoms;       /* for alltoall, per block */
     const evcoll_atom_t *atom; /* NULL: MPI_UINT32_T */
     evcoll_test_op_t op;
     evcoll_form_t form;       /* reductions need a user operation for any but the plain one */
