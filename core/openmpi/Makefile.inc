@@ -7,7 +7,6 @@ plugins_libevcoll_so_SOURCES += \
     core/openmpi/job.c core/openmpi/job.h \
     core/openmpi/keys.c core/openmpi/keys.h \
     core/openmpi/lane.c core/openmpi/lane.h \
-    core/openmpi/machine.c core/openmpi/machine.h \
     core/openmpi/module.c core/openmpi/module.h \
     core/openmpi/notice.c core/openmpi/notice.h \
     core/openmpi/pack.c core/openmpi/pack.h \
@@ -21,14 +20,18 @@ plugins_libevcoll_so_SOURCES += \
     core/openmpi/request.c core/openmpi/request.h \
     core/openmpi/rows.c core/openmpi/rows.h \
     core/openmpi/settings.c core/openmpi/settings.h \
-    core/openmpi/sockets.c core/openmpi/sockets.h \
     core/openmpi/summary.c core/openmpi/summary.h \
     core/openmpi/tally.c core/openmpi/tally.h \
     core/openmpi/variables.c core/openmpi/variables.h \
-    core/openmpi/waiting.c core/openmpi/waiting.h \
-    core/openmpi/worker.c core/openmpi/worker.h
+    core/openmpi/waiting.c core/openmpi/waiting.h
 plugins_mca_coll_evadapt_so_SOURCES += coll_adapt/component.c
 plugins_mca_coll_evhan_so_SOURCES += coll_han/component.c
+
+# These must see the system's hwloc and libevent, which Open MPI's flags may hide behind its own.
+libcore_a_SOURCES += \
+    core/openmpi/machine.c core/openmpi/machine.h \
+    core/openmpi/sockets.c core/openmpi/sockets.h \
+    core/openmpi/worker.c core/openmpi/worker.h
 
 EXTRA_DIST += \
     core/openmpi/standin/ompi/mpi/fortran/base/fint_2_int.h \

@@ -154,6 +154,28 @@ int evcoll_open_mpi_progress(void)
 
 #endif
 
+bool evcoll_info_mentions(const ompi_communicator_t *comm, const char *text)
+{
+    if (evcoll_info_size(comm) == 0) {
+        return false;
+    }
+    opal_info_t *info = comm->super.s_info;
+    opal_info_entry_t *entry = NULL;
+    bool found = false;
+    OPAL_THREAD_LOCK(info->i_lock);
+    OPAL_LIST_FOREACH(entry, &info->super, opal_info_entry_t)
+    {
+#if OMPI_MAJOR_VERSION == 4
+        found = found || strstr(entry->ie_key, text) || strstr(entry->ie_value, text);
+#else
+        found =
+            found || strstr(entry->ie_key->string, text) || strstr(entry->ie_value->string, text);
+#endif
+    }
+    OPAL_THREAD_UNLOCK(info->i_lock);
+    return found;
+}
+
 bool evcoll_modex_put(const void *data, size_t bytes)
 {
     int status = OPAL_SUCCESS;

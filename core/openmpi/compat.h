@@ -58,6 +58,8 @@ static inline size_t evcoll_info_size(const ompi_communicator_t *comm)
     return comm->super.s_info != NULL ? comm->super.s_info->super.opal_list_length : 0;
 }
 
+/* Whether `text` is part of any of its keys or values. */
+bool evcoll_info_mentions(const ompi_communicator_t *comm, const char *text);
 /* What the user last gave for the key, at creation or later; false if nothing. */
 bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_info_value_t *value);
 

@@ -119,6 +119,9 @@ static int serve_blocking(evcoll_module_t *module, const evcoll_plan_t *plan,
 int evcoll_dispatch(evcoll_module_t *module, const evcoll_arguments_t *arguments,
                     const evcoll_form_t *form)
 {
+    if (module->error != MPI_SUCCESS) {
+        return module->error;
+    }
     if (module->superseded) {
         return evcoll_call_below(module, arguments, form);
     }

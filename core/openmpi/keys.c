@@ -97,7 +97,8 @@ static bool read_key(evcoll_keys_t *keys, int key, const char *text)
 
 bool evcoll_keys_read(evcoll_module_t *module)
 {
-    if (module->keys == NULL && evcoll_info_size(module->comm) > 0 && !subscribe_if_keyed(module)) {
+    if (module->keys == NULL && evcoll_info_mentions(module->comm, "evcoll_") &&
+        !subscribe_if_keyed(module)) {
         return false;
     }
     evcoll_keys_t *keys = module->keys;

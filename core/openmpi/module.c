@@ -1,6 +1,7 @@
 /* A module's life: selection, the first call, the end. */
 #include "core/openmpi/module.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "core/openmpi/collectives.h"
@@ -27,6 +28,27 @@ static void destruct(evcoll_module_t *module)
 }
 
 static OBJ_CLASS_INSTANCE(evcoll_module_t, mca_coll_base_module_t, construct, destruct);
+
+/* Stands in for any module that there was no memory for, and fails every call. Declining instead
+ * would leave this rank alone with Open MPI's algorithms. */
+static evcoll_module_t stand_in;
+
+static int enable_stand_in(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    (void) module;
+    (void) comm;
+    return OMPI_SUCCESS;
+}
+
+static void construct_stand_in(void)
+{
+    OBJ_CONSTRUCT(&stand_in, evcoll_module_t);
+    stand_in.super.coll_module_enable = enable_stand_in;
+    stand_in.error = MPI_ERR_NO_MEM;
+#define FILL(slot) stand_in.super.coll_##slot = evcoll_collectives.slot;
+    EVCOLL_SLOTS(FILL)
+#undef FILL
+}
 
 evcoll_module_t *evcoll_module_of(const ompi_communicator_t *comm)
 {
@@ -63,6 +85,9 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     evcoll_module_t *module = (evcoll_module_t *) base;
     evcoll_module_t *lower = evcoll_module_of(comm);
+    if (lower == &stand_in) {
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
     take_slots(module, lower);
     if (lower != NULL) {
         module->components |= lower->components;
@@ -77,15 +102,14 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
  * should not come back here in pieces. */
 static bool belongs_to_han(const ompi_communicator_t *comm)
 {
+    /* It marks them with a key of its own, or with a preference such as "tuned,^han". */
     static const char *const preferences[] = {"tuned,^han", "sm,^han", "libnbc,^han", "adapt,^han"};
     evcoll_info_value_t value;
-    if (evcoll_info_size(comm) == 0) {
-        return false;
-    }
-    if (evcoll_info_get(comm, "ompi_comm_coll_han_topo_level", &value)) {
+    if (evcoll_info_mentions(comm, "_coll_han_topo_level")) {
         return true;
     }
-    const bool prefers = evcoll_info_get(comm, "ompi_comm_coll_preference", &value);
+    const bool prefers = evcoll_info_mentions(comm, ",^han") &&
+                         evcoll_info_get(comm, "ompi_comm_coll_preference", &value);
     for (size_t i = 0; prefers && i < sizeof preferences / sizeof *preferences; i++) {
         if (strcmp(value.text, preferences[i]) == 0) {
             return true;
@@ -102,7 +126,10 @@ mca_coll_base_module_t *evcoll_module_create(evcoll_component_t component,
     }
     evcoll_module_t *module = OBJ_NEW(evcoll_module_t);
     if (module == NULL) {
-        return NULL;
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        pthread_once(&once, construct_stand_in);
+        OBJ_RETAIN(&stand_in);
+        return &stand_in.super;
     }
     module->super.coll_module_enable = enable;
     module->comm = comm;

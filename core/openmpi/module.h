@@ -56,7 +56,7 @@ typedef struct {
     evcoll_below_t below;
 } evcoll_module_t;
 
-/* NULL if evcoll has nothing to offer such a communicator, or without memory. */
+/* NULL if evcoll has nothing to offer such a communicator. */
 mca_coll_base_module_t *evcoll_module_create(evcoll_component_t component,
                                              ompi_communicator_t *comm);
 /* The module that serves the communicator; NULL if there is none. */

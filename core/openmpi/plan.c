@@ -154,8 +154,10 @@ static int prepare(evcoll_module_t *module, evcoll_mode_t mode)
 const evcoll_plan_t *evcoll_plan(evcoll_module_t *module, const evcoll_call_t *call,
                                  evcoll_mode_t mode)
 {
-    if (module->error == MPI_SUCCESS) {
-        module->error = prepare(module, mode);
+    const int error = prepare(module, mode);
+    if (error != MPI_SUCCESS) {
+        evcoll_plans_fail(module, error);
+        return NULL;
     }
     evcoll_plan_t **first = &module->plans[call->collective];
     evcoll_plan_t **link = first;
@@ -163,11 +165,11 @@ const evcoll_plan_t *evcoll_plan(evcoll_module_t *module, const evcoll_call_t *c
     while (*link != NULL && !evcoll_plan_fits(*link, kind, call->bytes)) {
         link = &(*link)->next;
     }
-    if (*link == NULL && module->error == MPI_SUCCESS) {
+    if (*link == NULL) {
         *link = make_plan(module, call, mode);
     }
     evcoll_plan_t *plan = *link;
-    if (plan == NULL || module->error != MPI_SUCCESS) {
+    if (plan == NULL) {
         evcoll_plans_fail(module, MPI_ERR_NO_MEM);
         return NULL;
     }
@@ -192,8 +194,6 @@ void evcoll_plans_forget(evcoll_module_t *module)
 int evcoll_plans_fail(evcoll_module_t *module, int error)
 {
     evcoll_plans_forget(module);
-    if (module->error == MPI_SUCCESS) {
-        module->error = error;
-    }
-    return module->error;
+    module->error = error;
+    return error;
 }

@@ -8,6 +8,7 @@
 #include "core/openmpi/module.h"
 #include "core/openmpi/notice.h"
 #include "core/openmpi/progress.h"
+#include "core/openmpi/reduction.h"
 #include "core/openmpi/report.h"
 #include "core/openmpi/settings.h"
 #include "core/openmpi/tally.h"
@@ -174,6 +175,7 @@ int evcoll_plugin_close(evcoll_component_t component)
         evcoll_progress_close();
     }
     evcoll_tallies_forget();
+    evcoll_known_kernels_forget();
     evcoll_job_forget();
     evcoll_settings_unload();
     if (refusal.text[0] == '\0') { /* which the other component is about to repeat */

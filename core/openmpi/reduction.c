@@ -21,11 +21,18 @@ typedef enum {
     COMPLEX
 } family_t;
 
-evcoll_known_kernel_t evcoll_known_kernels[OMPI_OP_BASE_FORTRAN_OP_MAX]
-                                          [OMPI_DATATYPE_MAX_PREDEFINED];
+evcoll_known_kernel_t evcoll_known_kernels[OMPI_OP_BASE_FORTRAN_OP_MAX][EVCOLL_KNOWN_TYPES];
+
+void evcoll_known_kernels_forget(void)
+{
+    memset(evcoll_known_kernels, 0, sizeof evcoll_known_kernels);
+}
 
 static family_t family_of(const ompi_datatype_t *type)
 {
+    if (type == MPI_OFFSET) { /* which Open MPI takes for unsigned */
+        return SIGNED;
+    }
     switch (ompi_op_ddt_map[type->id]) {
     case OMPI_OP_BASE_TYPE_INT8_T:
     case OMPI_OP_BASE_TYPE_INT16_T:
@@ -110,8 +117,7 @@ static evcoll_scalar_t scalar_of(const ompi_datatype_t *type, evcoll_op_t operat
 
 evcoll_reduction_t evcoll_classify_reduction(const ompi_op_t *op, const ompi_datatype_t *type)
 {
-    evcoll_known_kernel_t *known = evcoll_known_kernel(op, type);
-    if (known == NULL) {
+    if (!(op->o_flags & OMPI_OP_FLAGS_INTRINSIC) || !ompi_datatype_is_predefined(type)) {
         const bool commutes = op->o_flags & OMPI_OP_FLAGS_COMMUTE;
         return (evcoll_reduction_t){NULL, commutes ? EVCOLL_FIXED_ORDER : EVCOLL_RANK_ORDER};
     }
@@ -121,7 +127,8 @@ evcoll_reduction_t evcoll_classify_reduction(const ompi_op_t *op, const ompi_dat
     const evcoll_op_t operation = operation_of(op);
     const evcoll_reduction_t reduction = {evcoll_kernel(operation, scalar_of(type, operation)),
                                           exact ? EVCOLL_ANY_ORDER : EVCOLL_FIXED_ORDER};
-    if (reduction.kernel != NULL) {
+    evcoll_known_kernel_t *known = evcoll_known_kernel(op, type);
+    if (known != NULL && reduction.kernel != NULL) {
         atomic_store_explicit(&known->order, reduction.order, memory_order_relaxed);
         atomic_store_explicit(&known->kernel, reduction.kernel, memory_order_release);
     }

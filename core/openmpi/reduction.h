@@ -12,25 +12,29 @@ typedef struct {
     evcoll_order_t order;      /* that results need in order to be reproducible */
 } evcoll_reduction_t;
 
-/* The kernels found so far, by predefined operation and datatype. */
+enum {
+    EVCOLL_KNOWN_TYPES = 128 /* more than MPI has names for */
+};
+
+/* The kernels found so far, by the Fortran handles of predefined operations and datatypes. */
 typedef struct {
     _Atomic(evcoll_combine_fn *) kernel; /* publishes `order` */
     _Atomic evcoll_order_t order;
 } evcoll_known_kernel_t;
-extern evcoll_known_kernel_t evcoll_known_kernels[OMPI_OP_BASE_FORTRAN_OP_MAX]
-                                                 [OMPI_DATATYPE_MAX_PREDEFINED];
+extern evcoll_known_kernel_t evcoll_known_kernels[OMPI_OP_BASE_FORTRAN_OP_MAX][EVCOLL_KNOWN_TYPES];
 
-/* NULL unless both are predefined. */
+/* NULL for handles outside the table. */
 static inline evcoll_known_kernel_t *evcoll_known_kernel(const ompi_op_t *op,
                                                          const ompi_datatype_t *type)
 {
     const unsigned row = (unsigned) op->o_f_to_c_index;
-    const unsigned column = (unsigned) type->id;
-    const bool predefined = row < OMPI_OP_BASE_FORTRAN_OP_MAX &&
-                            column < OMPI_DATATYPE_MAX_PREDEFINED &&
-                            (type->super.flags & OMPI_DATATYPE_FLAG_PREDEFINED);
-    return predefined ? &evcoll_known_kernels[row][column] : NULL;
+    const unsigned column = (unsigned) type->d_f_to_c_index;
+    const bool inside = row < OMPI_OP_BASE_FORTRAN_OP_MAX && column < EVCOLL_KNOWN_TYPES;
+    return inside ? &evcoll_known_kernels[row][column] : NULL;
 }
+
+/* When MPI ends: the next session may give a handle to another datatype. */
+void evcoll_known_kernels_forget(void);
 
 evcoll_reduction_t evcoll_classify_reduction(const ompi_op_t *op, const ompi_datatype_t *type);
 
