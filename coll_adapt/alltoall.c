@@ -13,6 +13,7 @@ typedef struct {
     int *peers;
     int count;
     int started;
+    uint64_t deadline;
 } sends_t;
 
 static void send_next(evcoll_operation_t *operation, void *state)
@@ -24,9 +25,20 @@ static void send_next(evcoll_operation_t *operation, void *state)
     const int peer = sends->peers[sends->started++];
     evcoll_step_t *send =
         evcoll_send(operation, peer, evcoll_blocks(operation, evcoll_input(operation), peer, 1));
+    sends->deadline = 0;
     if ((size_t) sends->count > evcoll_parameter(operation, EVCOLL_PEERS)) {
         evcoll_when_done(operation, send, send_next, sends);
     }
+}
+
+/* Late peers may hold all the places, so each spell in which no send finishes adds one. */
+static bool try_to_start_all(evcoll_operation_t *operation, void *state)
+{
+    sends_t *sends = state;
+    if (sends->started < sends->count && evcoll_out_of_patience(operation, &sends->deadline)) {
+        send_next(operation, sends);
+    }
+    return sends->started == sends->count;
 }
 
 /* Takes one rank of every node in turn, each time a different one from this rank's neighbours. */
@@ -74,6 +86,9 @@ void evcoll_exchange_blocks(evcoll_operation_t *operation, bool other_nodes_only
         evcoll_min(evcoll_parameter(operation, EVCOLL_PEERS), (size_t) sends->count);
     for (size_t i = 0; i < at_once; i++) {
         send_next(operation, sends);
+    }
+    if (sends->started < sends->count) {
+        evcoll_await(operation, try_to_start_all, sends);
     }
 }
 

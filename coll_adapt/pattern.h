@@ -12,7 +12,7 @@
 #define EVCOLL_MOST_RADIX 16
 #define EVCOLL_RADIX_RANGE [EVCOLL_RADIX] = {2, EVCOLL_MOST_RADIX, 4}
 #define EVCOLL_PATIENCE_RANGE [EVCOLL_PATIENCE] = {1, 10000000, 2000}
-#define EVCOLL_PEERS_RANGE [EVCOLL_PEERS] = {1, 4096, 32}
+#define EVCOLL_PEERS_RANGE [EVCOLL_PEERS] = {1, 4096, 32}, EVCOLL_PATIENCE_RANGE
 
 /* The radix of an algorithm that has no such parameter is 2. */
 static inline int evcoll_radix(const evcoll_choice_t *choice)

@@ -173,8 +173,8 @@ static void build_flat(evcoll_operation_t *operation)
         input = evcoll_scratch(operation, output);
         evcoll_copy(operation, input, output);
     }
-    evcoll_publish(operation, &parcel, input, node->everyone, node->size);
-    evcoll_fold(operation, &parcel, 0, output, input, node->everyone, node->size);
+    evcoll_publish(operation, &parcel, input, evcoll_all_ranks(node));
+    evcoll_fold(operation, &parcel, 0, output, input, evcoll_all_ranks(node));
 }
 
 static double flat_cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,

@@ -39,7 +39,7 @@ static void build_direct(evcoll_operation_t *operation)
         first = offset == 1 ? parcel : first;
         pitch = offset == 2 ? parcel.first - first.first : pitch;
         evcoll_publish(operation, &parcel, evcoll_blocks(operation, input, node->ranks[reader], 1),
-                       &reader, 1);
+                       (evcoll_ranks_t){&reader, 1});
     }
     evcoll_keep_own_block(operation);
     for (int offset = 1; offset < node->size; offset++, first.first += pitch) {

@@ -118,6 +118,7 @@ void evcoll_find_role(const evcoll_clusters_t *tree, int leader, evcoll_role_t *
     const evcoll_cluster_t *cluster = &tree->clusters[tree->me];
     const int me = tree->order[cluster->first];
     role->parent = EVCOLL_NO_PARENT;
+    role->audience.count = 0;
     role->length = 0;
     while (cluster->parent >= 0) {
         cluster = &tree->clusters[cluster->parent];

@@ -16,8 +16,13 @@ enum {
 enum {
     EVCOLL_NEXT_LEVEL = -1,
     EVCOLL_NO_PARENT = -2,
-    EVCOLL_ANYONE = -3 /* a reader whom an election has yet to choose */
+    EVCOLL_ANYONE = -3 /* not one in particular */
 };
+
+typedef struct {
+    const int *ranks;
+    int count;
+} evcoll_ranks_t;
 
 /* A single rank, or units that are clusters themselves. */
 typedef struct {
@@ -53,9 +58,17 @@ static inline bool evcoll_cluster_holds(const evcoll_clusters_t *tree,
     return position >= cluster->first && position < cluster->first + cluster->size;
 }
 
+static inline evcoll_ranks_t evcoll_cluster_ranks(const evcoll_clusters_t *tree, int cluster)
+{
+    return (evcoll_ranks_t){tree->order + tree->clusters[cluster].first,
+                            tree->clusters[cluster].size};
+}
+
 /* What one rank does in a tree over the clusters. */
 typedef struct {
     int parent; /* EVCOLL_NO_PARENT for the leader */
+    /* Who may read from it, where an election leaves that open; otherwise empty. */
+    evcoll_ranks_t audience;
     /* For each cluster that it heads, innermost first: the units' heads, itself among them.
      * EVCOLL_NEXT_LEVEL stands between clusters. Empty for a leaf. */
     int length;

@@ -1,8 +1,8 @@
 /* A rank votes in its innermost cluster, and goes on to the next one out for as long as it wins.
  *
  * A ballot is one word: the position at which the operation starts, how many units have voted, and
- * the rank that heads the cluster so far. A word is used again a ring's length later, when all the
- * node's ranks have read past its old position, which none does before its election is over. */
+ * the rank that heads the cluster so far. A word is used again a ring's length later, when all who
+ * look at it have read past its old position, which none does before its election is over. */
 #include "coll_han/election.h"
 
 enum {
@@ -14,6 +14,7 @@ _Static_assert(EVCOLL_MOST_UNITS < 1 << VOTE_BITS, "a ballot must count all unit
 typedef struct {
     evcoll_parcel_t parcel;
     evcoll_elected_fn *elected;
+    void *state;
     evcoll_stage_t *hold;
     int root;    /* negative if it is on another node */
     int cluster; /* the largest that this rank is known to head */
@@ -37,7 +38,7 @@ static int named(uint64_t word)
     return (int) (word & ((1 << RANK_BITS) - 1));
 }
 
-/* Returns the cluster's head, or going up, a negative number if that is not this rank. */
+/* Returns the cluster's head, or going up, EVCOLL_ANYONE if that is not this rank. */
 static int vote(const evcoll_operation_t *operation, evcoll_channel_t channel,
                 const evcoll_cluster_t *cluster)
 {
@@ -57,20 +58,24 @@ static int vote(const evcoll_operation_t *operation, evcoll_channel_t channel,
         blank_ballot(position) | (uint64_t) count << RANK_BITS | (uint64_t) rings->me,
         memory_order_relaxed, memory_order_relaxed));
     evcoll_ring_bell(rings, operation->context->transport);
-    return channel == EVCOLL_DOWN || count == cluster->units ? rings->me : -1;
+    return channel == EVCOLL_DOWN || count == cluster->units ? rings->me : EVCOLL_ANYONE;
+}
+
+static uint64_t read_ballot(const evcoll_operation_t *operation, const evcoll_cluster_t *cluster)
+{
+    return atomic_load_explicit(evcoll_ballot(&operation->context->node->rings, EVCOLL_UP,
+                                              cluster->ballot, operation->lease[EVCOLL_UP].first),
+                                memory_order_relaxed);
 }
 
 /* Going up: the head of a unit, or a negative number while some of it has not arrived. */
 static int last_of(const evcoll_operation_t *operation, const evcoll_cluster_t *unit)
 {
-    const evcoll_node_t *node = operation->context->node;
     if (unit->units == 0) {
-        return node->by_place.order[unit->first];
+        return operation->context->node->by_place.order[unit->first];
     }
-    const uint64_t position = operation->lease[EVCOLL_UP].first;
-    const uint64_t word = atomic_load_explicit(
-        evcoll_ballot(&node->rings, EVCOLL_UP, unit->ballot, position), memory_order_relaxed);
-    return votes(word, position) == unit->units ? named(word) : -1;
+    const uint64_t word = read_ballot(operation, unit);
+    return votes(word, operation->lease[EVCOLL_UP].first) == unit->units ? named(word) : -1;
 }
 
 /* Lists the heads of all units of the clusters that this rank heads; false if one is not known. */
@@ -83,6 +88,10 @@ static bool list_heads(const evcoll_operation_t *operation, election_t *election
     for (int inner = node->by_place.me; inner != election->cluster;
          inner = clusters[inner].parent) {
         const evcoll_cluster_t *cluster = &clusters[clusters[inner].parent];
+        if (votes(read_ballot(operation, cluster), operation->lease[EVCOLL_UP].first) <
+            cluster->units - 1) {
+            return false;
+        }
         if (role->length > 0) {
             role->heads[role->length++] = EVCOLL_NEXT_LEVEL;
         }
@@ -97,30 +106,48 @@ static bool list_heads(const evcoll_operation_t *operation, election_t *election
     return true;
 }
 
-/* Votes outwards until this rank loses, heads the node, or finds the ballots still in use. */
-static bool climb(const evcoll_operation_t *operation, election_t *election)
+/* A cluster's ballot is read by its own ranks and by the head of the next one out. */
+static bool ballot_is_free(const evcoll_operation_t *operation, evcoll_channel_t channel,
+                           int cluster)
 {
     evcoll_node_t *node = operation->context->node;
-    const evcoll_clusters_t *tree = &node->by_place;
-    const evcoll_channel_t channel = election->parcel.channel;
+    const int outer = node->by_place.clusters[cluster].parent;
     const uint64_t position = operation->lease[channel].first;
     const uint64_t slots = node->rings.geometry.slots;
+    return position < slots ||
+           evcoll_ranks_passed(&node->rings, channel,
+                               evcoll_cluster_ranks(&node->by_place, outer >= 0 ? outer : cluster),
+                               position - slots + 1);
+}
 
-    while (election->role.parent == EVCOLL_NO_PARENT && election->cluster != 0) {
+/* Votes outwards until this rank loses, heads the node, or finds a ballot still in use. */
+static bool climb(const evcoll_operation_t *operation, election_t *election)
+{
+    const evcoll_node_t *node = operation->context->node;
+    const evcoll_clusters_t *tree = &node->by_place;
+    const evcoll_channel_t channel = election->parcel.channel;
+    evcoll_role_t *role = &election->role;
+
+    while (role->parent == EVCOLL_NO_PARENT && election->cluster != 0) {
         const int outer = tree->clusters[election->cluster].parent;
+        const bool has_root = election->root >= 0 &&
+                              evcoll_cluster_holds(tree, &tree->clusters[outer], election->root);
         int head = election->root;
-        if (head < 0 || !evcoll_cluster_holds(tree, &tree->clusters[outer], head)) {
-            if (position >= slots &&
-                !evcoll_readers_passed(&node->rings, channel, EVCOLL_ALL_READERS,
-                                       position - slots + 1)) {
+        /* Going up, the root's clusters vote too, so that it can tell when they are complete. */
+        if (!has_root || (channel == EVCOLL_UP && node->me != election->root)) {
+            if (!ballot_is_free(operation, channel, outer)) {
                 return false;
             }
-            head = vote(operation, channel, &tree->clusters[outer]);
+            const int winner = vote(operation, channel, &tree->clusters[outer]);
+            head = has_root ? head : winner;
         }
         if (head == node->me) {
             election->cluster = outer;
         } else {
-            election->role.parent = head >= 0 ? head : EVCOLL_ANYONE;
+            role->parent = head;
+        }
+        if (channel == EVCOLL_UP ? head == EVCOLL_ANYONE : head == node->me) {
+            role->audience = evcoll_cluster_ranks(tree, outer);
         }
     }
     return true;
@@ -129,21 +156,18 @@ static bool climb(const evcoll_operation_t *operation, election_t *election)
 static bool try_to_elect(evcoll_operation_t *operation, void *state)
 {
     election_t *election = state;
-    const evcoll_node_t *node = operation->context->node;
     const bool up = election->parcel.channel == EVCOLL_UP;
     if (!climb(operation, election) || (up && !list_heads(operation, election))) {
-        operation->context->idle->bell = node->rings.bell;
+        operation->context->idle->bell = operation->context->node->rings.bell;
         return false;
     }
-    if (!up && election->cluster != node->by_place.me) {
-        election->role.heads[election->role.length++] = EVCOLL_ANYONE;
-    }
-    election->elected(operation, &election->parcel, &election->role, election->hold);
+    election->elected(operation, &election->parcel, &election->role, election->hold,
+                      election->state);
     return true;
 }
 
 void evcoll_elect(evcoll_operation_t *operation, evcoll_channel_t channel,
-                  evcoll_elected_fn *elected)
+                  evcoll_elected_fn *elected, void *state)
 {
     const evcoll_node_t *node = operation->context->node;
     election_t *election = evcoll_allocate(operation, sizeof *election);
@@ -152,11 +176,12 @@ void evcoll_elect(evcoll_operation_t *operation, evcoll_channel_t channel,
     }
     election->parcel = evcoll_reserve(operation, channel, operation->segment_bytes);
     election->elected = elected;
+    election->state = state;
     election->root = evcoll_local_root(operation);
     if (!evcoll_uses_rings(operation)) {
         evcoll_find_role(&node->by_place, election->root >= 0 ? election->root : 0,
                          &election->role);
-        elected(operation, &election->parcel, &election->role, NULL);
+        elected(operation, &election->parcel, &election->role, NULL, state);
         return;
     }
     election->hold = evcoll_hold(operation, channel);

@@ -8,12 +8,12 @@
 /* `role` lasts as long as the steps. The function adds this rank's stages and then releases `hold`,
  * at once or at a later event. */
 typedef void evcoll_elected_fn(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
-                               const evcoll_role_t *role, evcoll_stage_t *hold);
+                               const evcoll_role_t *role, evcoll_stage_t *hold, void *state);
 
 /* Reserves a parcel of one segment, and elects: for the down channel each cluster's first rank to
- * arrive, and for the up channel its last. A rank cannot know who will read from it, so its role
- * names EVCOLL_ANYONE. */
+ * arrive, and for the up channel its last. Going up, a head is called back once all of its units
+ * have arrived. */
 void evcoll_elect(evcoll_operation_t *operation, evcoll_channel_t channel,
-                  evcoll_elected_fn *elected);
+                  evcoll_elected_fn *elected, void *state);
 
 #endif

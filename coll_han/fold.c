@@ -1,8 +1,6 @@
 /* Stages that combine several ranks' chunks, straight out of their rings. */
 #include "coll_han/move.h"
 
-#include <string.h>
-
 #include "coll_adapt/group.h"
 
 static EVCOLL_INLINE void combine_chunks(const evcoll_operation_t *operation,
@@ -11,8 +9,8 @@ static EVCOLL_INLINE void combine_chunks(const evcoll_operation_t *operation,
     const evcoll_rings_t *rings = &operation->context->node->rings;
     const char *own = evcoll_span_address(&move->own, chunk.segment) + move->moved;
     const char *sum = NULL;
-    for (int i = 0; i < move->count; i++) {
-        const int writer = move->writers[i];
+    for (int i = 0; i < move->writers.count; i++) {
+        const int writer = move->writers.ranks[i];
         if (writer == EVCOLL_NEXT_LEVEL) {
             own = sum;
             sum = NULL;
@@ -40,8 +38,8 @@ static EVCOLL_INLINE bool try_fold(const evcoll_operation_t *operation, const ev
 {
     evcoll_rings_t *rings = &operation->context->node->rings;
     const evcoll_channel_t channel = move->parcel.channel;
-    for (int i = 0; i < move->count; i++) {
-        const int writer = move->writers[i];
+    for (int i = 0; i < move->writers.count; i++) {
+        const int writer = move->writers.ranks[i];
         if (writer != rings->me && writer != EVCOLL_NEXT_LEVEL &&
             !evcoll_slot_ready(evcoll_slot(rings, channel, writer, chunk.position),
                                chunk.position)) {
@@ -50,7 +48,7 @@ static EVCOLL_INLINE bool try_fold(const evcoll_operation_t *operation, const ev
     }
     evcoll_slot_t *onward = NULL;
     char *to = evcoll_span_address(&move->span, chunk.segment) + move->moved;
-    if (move->readers != 0) {
+    if (move->readers.count > 0) {
         onward = evcoll_slot_try_open(rings, channel, chunk.position);
         if (onward == NULL) {
             return false;
@@ -75,12 +73,7 @@ static int advance_fold(evcoll_operation_t *operation, evcoll_step_t *step, size
 static EVCOLL_INLINE void start_fold(evcoll_operation_t *operation, evcoll_move_t move)
 {
     if (!operation->direct) {
-        const size_t bytes = (size_t) move.count * sizeof *move.writers;
-        int *kept = evcoll_allocate(operation, bytes);
-        if (kept == NULL) {
-            return;
-        }
-        move.writers = memcpy(kept, move.writers, bytes);
+        move.writers = evcoll_keep_ranks(operation, move.writers);
     }
     evcoll_stage_t *stage = evcoll_stage_start(operation, move, true, try_fold, advance_fold);
     if (stage != NULL) {
@@ -89,51 +82,45 @@ static EVCOLL_INLINE void start_fold(evcoll_operation_t *operation, evcoll_move_
 }
 
 static evcoll_span_t fold_messages(evcoll_operation_t *operation, const evcoll_span_t *to,
-                                   evcoll_span_t own, const int *writers, int count)
+                                   evcoll_span_t own, evcoll_ranks_t writers)
 {
     const evcoll_node_t *node = operation->context->node;
-    evcoll_group_t level = {.ranks = node->ranks, .index = writers, .stand_in = -1};
-    for (int i = 0; i < count; i++) {
-        if (writers[i] == EVCOLL_NEXT_LEVEL) {
+    evcoll_group_t level = {.ranks = node->ranks, .index = writers.ranks, .stand_in = -1};
+    for (int i = 0; i < writers.count; i++) {
+        if (writers.ranks[i] == EVCOLL_NEXT_LEVEL) {
             own = evcoll_collect(operation, &level, NULL, own);
-            level.index = writers + i + 1;
+            level.index = writers.ranks + i + 1;
             level.size = 0;
             continue;
         }
-        level.me = writers[i] == node->me ? level.size : level.me;
+        level.me = writers.ranks[i] == node->me ? level.size : level.me;
         level.size++;
     }
     return evcoll_collect(operation, &level, to, own);
 }
 
 void evcoll_fold(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, size_t offset,
-                 evcoll_span_t to, evcoll_span_t own, const int *writers, int count)
+                 evcoll_span_t to, evcoll_span_t own, evcoll_ranks_t writers)
 {
     if (parcel->chunk == 0) {
-        fold_messages(operation, &to, own, writers, count);
+        fold_messages(operation, &to, own, writers);
         return;
     }
-    start_fold(operation, (evcoll_move_t){.parcel = *parcel,
-                                          .span = to,
-                                          .offset = offset,
-                                          .own = own,
-                                          .writers = writers,
-                                          .count = count});
+    start_fold(
+        operation,
+        (evcoll_move_t){
+            .parcel = *parcel, .span = to, .offset = offset, .own = own, .writers = writers});
 }
 
-void evcoll_fold_onward(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, int reader,
-                        evcoll_span_t own, const int *writers, int count)
+void evcoll_fold_onward(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
+                        evcoll_ranks_t readers, evcoll_span_t own, evcoll_ranks_t writers)
 {
     if (parcel->chunk == 0) {
-        evcoll_publish(operation, parcel, fold_messages(operation, NULL, own, writers, count),
-                       &reader, 1);
+        evcoll_publish(operation, parcel, fold_messages(operation, NULL, own, writers), readers);
         return;
     }
-    start_fold(operation,
-               (evcoll_move_t){.parcel = *parcel,
-                               .span = own,
-                               .readers = evcoll_reader_set(operation->context->node, &reader, 1),
-                               .own = own,
-                               .writers = writers,
-                               .count = count});
+    start_fold(
+        operation,
+        (evcoll_move_t){
+            .parcel = *parcel, .span = own, .readers = readers, .own = own, .writers = writers});
 }

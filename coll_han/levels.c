@@ -10,15 +10,18 @@ void evcoll_team_role(const evcoll_operation_t *operation, const evcoll_split_t 
 evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
                              const evcoll_role_t *role, const evcoll_span_t *to, evcoll_span_t from)
 {
+    const evcoll_ranks_t heads = {role->heads, role->length};
+    const evcoll_ranks_t readers =
+        role->audience.count > 0 ? role->audience : (evcoll_ranks_t){&role->parent, 1};
     if (role->parent == EVCOLL_NO_PARENT && role->length > 0) {
         const evcoll_span_t sum = to != NULL ? *to : evcoll_scratch(operation, from);
-        evcoll_fold(operation, parcel, 0, sum, from, role->heads, role->length);
+        evcoll_fold(operation, parcel, 0, sum, from, heads);
         return sum;
     }
     if (role->length > 0) {
-        evcoll_fold_onward(operation, parcel, role->parent, from, role->heads, role->length);
+        evcoll_fold_onward(operation, parcel, readers, from, heads);
     } else if (role->parent != EVCOLL_NO_PARENT) {
-        evcoll_publish(operation, parcel, from, &role->parent, 1);
+        evcoll_publish(operation, parcel, from, readers);
     }
     return from;
 }
@@ -26,10 +29,12 @@ evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_parcel_
 void evcoll_tree_down(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
                       const evcoll_role_t *role, evcoll_span_t data)
 {
+    const evcoll_ranks_t readers =
+        role->audience.count > 0 ? role->audience : (evcoll_ranks_t){role->heads, role->length};
     if (role->parent == EVCOLL_NO_PARENT) {
-        evcoll_publish(operation, parcel, data, role->heads, role->length);
+        evcoll_publish(operation, parcel, data, readers);
     } else {
-        evcoll_relay(operation, parcel, data, role->parent, role->heads, role->length);
+        evcoll_relay(operation, parcel, data, role->parent, readers);
     }
 }
 
@@ -50,7 +55,7 @@ void evcoll_lanes_up(evcoll_operation_t *operation, int lanes, evcoll_span_t to,
     evcoll_scatter(operation, &parcel, from, lanes, NULL);
     if (node->me < lanes) {
         const evcoll_span_t own = evcoll_part(operation, from, node->me, lanes);
-        evcoll_fold(operation, &parcel, own.start, to, own, node->everyone, node->size);
+        evcoll_fold(operation, &parcel, own.start, to, own, evcoll_all_ranks(node));
     }
 }
 
@@ -63,8 +68,8 @@ void evcoll_lanes_down(evcoll_operation_t *operation, int lanes, evcoll_span_t d
     const evcoll_parcel_t parcel = evcoll_reserve(
         operation, EVCOLL_DOWN, evcoll_part(operation, data, lanes - 1, lanes).length);
     if (node->me < lanes) {
-        evcoll_publish(operation, &parcel, own, to_all ? node->everyone : &reader,
-                       to_all ? node->size : 1);
+        evcoll_publish(operation, &parcel, own,
+                       to_all ? evcoll_all_ranks(node) : (evcoll_ranks_t){&reader, 1});
     }
     for (int lane = 0; lane < lanes && (to_all || reader == node->me); lane++) {
         if (lane != node->me) {

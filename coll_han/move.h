@@ -14,9 +14,9 @@
 typedef struct {
     evcoll_parcel_t parcel;
     evcoll_span_t span;
-    size_t offset;            /* of the span in the parcel */
-    size_t moved;             /* bytes of the current segment */
-    evcoll_readers_t readers; /* none, unless the stage writes this rank's ring */
+    size_t offset;          /* of the span in the parcel */
+    size_t moved;           /* bytes of the current segment */
+    evcoll_ranks_t readers; /* none, unless the stage writes this rank's ring */
     union {
         struct {
             size_t hole_from; /* bytes that nobody reads */
@@ -25,8 +25,7 @@ typedef struct {
         int writer;
         struct {
             evcoll_span_t own;
-            const int *writers;
-            int count;
+            evcoll_ranks_t writers;
         };
     };
 } evcoll_move_t;
@@ -116,6 +115,8 @@ static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, 
     }
 }
 
+/* A copy of the list that lasts as long as the steps. */
+evcoll_ranks_t evcoll_keep_ranks(evcoll_operation_t *operation, evcoll_ranks_t list);
 /* A stage that `reads` other ranks' rings writes its span, and one that does not reads it. */
 evcoll_stage_t *evcoll_stage_add(evcoll_operation_t *operation, const evcoll_move_t *move,
                                  bool reads, evcoll_advance_fn *advance);
@@ -133,21 +134,6 @@ static EVCOLL_INLINE evcoll_stage_t *evcoll_stage_start(evcoll_operation_t *oper
     /* A copy, so that the direct path can keep `move` in registers. */
     const evcoll_move_t kept = move;
     return evcoll_stage_add(operation, &kept, reads, advance);
-}
-
-static EVCOLL_INLINE evcoll_readers_t evcoll_reader_set(const evcoll_node_t *node,
-                                                        const int *readers, int count)
-{
-    evcoll_readers_t set = 0;
-    for (int i = 0; i < count; i++) {
-        if (readers[i] == EVCOLL_ANYONE) {
-            return EVCOLL_ALL_READERS;
-        }
-        if (readers[i] != node->me && readers[i] != EVCOLL_NEXT_LEVEL) {
-            set |= (evcoll_readers_t) 1 << (unsigned) readers[i] % EVCOLL_READER_BITS;
-        }
-    }
-    return set;
 }
 
 static EVCOLL_INLINE void evcoll_chunk_seal(const evcoll_operation_t *operation,

@@ -20,6 +20,11 @@ struct evcoll_node {
     int everyone[];             /* 0, 1, ..., size */
 };
 
+static inline evcoll_ranks_t evcoll_all_ranks(const evcoll_node_t *node)
+{
+    return (evcoll_ranks_t){node->everyone, node->size};
+}
+
 /* The clusters along which the operation may combine. */
 static inline const evcoll_clusters_t *evcoll_clusters_for(const evcoll_operation_t *operation)
 {

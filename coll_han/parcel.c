@@ -1,6 +1,8 @@
 /* Keeps the books of positions: which ones an operation takes, and how far this rank has come. */
 #include "coll_han/move.h"
 
+#include <string.h>
+
 static size_t chunk_bytes(const evcoll_operation_t *operation)
 {
     const size_t slot = operation->context->node->rings.geometry.slot_bytes;
@@ -43,6 +45,16 @@ static void enlist(evcoll_operation_t *operation, evcoll_stage_t *stage)
     operation->stages = stage;
 }
 
+evcoll_ranks_t evcoll_keep_ranks(evcoll_operation_t *operation, evcoll_ranks_t list)
+{
+    const size_t bytes = (size_t) list.count * sizeof *list.ranks;
+    int *kept = bytes > 0 ? evcoll_allocate(operation, bytes) : NULL;
+    if (kept == NULL) {
+        return (evcoll_ranks_t){NULL, 0};
+    }
+    return (evcoll_ranks_t){memcpy(kept, list.ranks, bytes), list.count};
+}
+
 evcoll_stage_t *evcoll_stage_add(evcoll_operation_t *operation, const evcoll_move_t *move,
                                  bool reads, evcoll_advance_fn *advance)
 {
@@ -50,7 +62,8 @@ evcoll_stage_t *evcoll_stage_add(evcoll_operation_t *operation, const evcoll_mov
     if (stage != NULL) {
         stage->move = *move;
         stage->reads = reads;
-        stage->writes = move->readers != 0;
+        stage->move.readers = evcoll_keep_ranks(operation, move->readers);
+        stage->writes = move->readers.count > 0;
         enlist(operation, stage);
     }
     if (stage != NULL && reads) {

@@ -72,10 +72,12 @@ bool evcoll_rings_init(evcoll_rings_t *rings, void *region, const evcoll_geometr
                               .desk_pitch = evcoll_desk_bytes(geometry),
                               .slot_pitch = slot_pitch(geometry),
                               .spare = malloc(geometry->hollow ? 1 : geometry->slot_bytes)};
+    rings->reader_words = evcoll_divide_up((size_t) size, EVCOLL_WORD_BITS);
     bool complete = rings->spare != NULL;
     for (int channel = 0; channel < EVCOLL_CHANNELS; channel++) {
         rings->channel[channel].seen = calloc((size_t) size, sizeof(uint64_t));
-        rings->channel[channel].tenants = calloc(geometry->slots, sizeof(evcoll_tenant_t));
+        rings->channel[channel].tenants =
+            calloc(geometry->slots * (1 + rings->reader_words), sizeof(uint64_t));
         complete &= rings->channel[channel].seen != NULL && rings->channel[channel].tenants != NULL;
     }
     if (!complete) {
@@ -92,4 +94,15 @@ void evcoll_rings_destroy(evcoll_rings_t *rings)
     }
     free(rings->spare);
     *rings = (evcoll_rings_t){0};
+}
+
+bool evcoll_ranks_passed(evcoll_rings_t *rings, evcoll_channel_t channel, evcoll_ranks_t ranks,
+                         uint64_t end)
+{
+    for (int i = 0; i < ranks.count; i++) {
+        if (!evcoll_rank_passed(rings, channel, ranks.ranks[i], end)) {
+            return false;
+        }
+    }
+    return true;
 }

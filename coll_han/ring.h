@@ -10,6 +10,7 @@
 
 #include <stdalign.h>
 
+#include "coll_han/cluster.h"
 #include "core/engine/hierarchy.h"
 #include "core/engine/operation.h"
 
@@ -36,17 +37,10 @@ typedef struct {
     const void *probe;
 } evcoll_desk_t;
 
-/* A set of ranks that may hold more than it was given: bit i stands for all ranks i modulo 64. */
-typedef uint64_t evcoll_readers_t;
 enum {
-    EVCOLL_READER_BITS = 64
+    EVCOLL_WORD_BITS = 64,
+    EVCOLL_MOST_PREFETCH = 2048
 };
-#define EVCOLL_ALL_READERS UINT64_MAX
-
-typedef struct {
-    uint64_t stamp;
-    evcoll_readers_t readers;
-} evcoll_tenant_t;
 
 /* One rank's private view. Ranks are named by their index in the node. */
 typedef struct {
@@ -58,11 +52,14 @@ typedef struct {
     char *desks;
     size_t desk_pitch;
     size_t slot_pitch;
+    size_t reader_words;
     struct {
-        uint64_t unread;          /* as last published */
-        uint64_t unwritten;       /* the first position that this rank may still write */
-        uint64_t *seen;           /* each rank's `unread`, when last looked at */
-        evcoll_tenant_t *tenants; /* what each of this rank's slots last held */
+        uint64_t unread;    /* as last published */
+        uint64_t unwritten; /* the first position that this rank may still write */
+        uint64_t *seen;     /* each rank's `unread`, when last looked at */
+        uint64_t sealed;    /* the last position that it wrote */
+        /* For each of this rank's slots: its stamp, then a bit for each of its readers. */
+        uint64_t *tenants;
     } channel[EVCOLL_CHANNELS];
     void *spare; /* a slot's worth of private memory */
 } evcoll_rings_t;
@@ -104,46 +101,81 @@ static inline _Atomic uint64_t *evcoll_ballot(const evcoll_rings_t *rings, evcol
     return &rings->ballots[row * rings->geometry.slots + evcoll_slot_index(rings, position)];
 }
 
-/* Whether the readers are done with all positions below `end`. */
-static inline bool evcoll_readers_passed(evcoll_rings_t *rings, evcoll_channel_t channel,
-                                         evcoll_readers_t readers, uint64_t end)
+/* Whether the rank is done with all positions below `end`. */
+static inline bool evcoll_rank_passed(evcoll_rings_t *rings, evcoll_channel_t channel, int rank,
+                                      uint64_t end)
 {
-    uint64_t *seen = rings->channel[channel].seen;
-    for (int rank = 0; rank < rings->size; rank++) {
-        if (seen[rank] >= end || (readers >> rank % EVCOLL_READER_BITS & 1) == 0) {
-            continue;
-        }
+    uint64_t *seen = &rings->channel[channel].seen[rank];
+    if (*seen < end) {
         /* Acquire: that rank's reads come before whatever this one overwrites next. */
-        seen[rank] = atomic_load_explicit(&evcoll_desk(rings, rank)->unread[channel].position,
-                                          memory_order_acquire);
-        if (seen[rank] < end) {
-            return false;
-        }
+        *seen = atomic_load_explicit(&evcoll_desk(rings, rank)->unread[channel].position,
+                                     memory_order_acquire);
     }
-    return true;
+    return *seen >= end;
+}
+
+bool evcoll_ranks_passed(evcoll_rings_t *rings, evcoll_channel_t channel, evcoll_ranks_t ranks,
+                         uint64_t end);
+
+static inline uint64_t *evcoll_tenant(const evcoll_rings_t *rings, evcoll_channel_t channel,
+                                      uint64_t position)
+{
+    return rings->channel[channel].tenants +
+           evcoll_slot_index(rings, position) * (1 + rings->reader_words);
 }
 
 /* This rank's slot for `position`, or NULL if it is not free yet. */
 static inline evcoll_slot_t *evcoll_slot_try_open(evcoll_rings_t *rings, evcoll_channel_t channel,
                                                   uint64_t position)
 {
-    const evcoll_tenant_t *tenant =
-        &rings->channel[channel].tenants[evcoll_slot_index(rings, position)];
-    if (position >= rings->channel[channel].unwritten + rings->geometry.slots ||
-        !evcoll_readers_passed(rings, channel, tenant->readers, tenant->stamp)) {
+    if (position >= rings->channel[channel].unwritten + rings->geometry.slots) {
         return NULL;
+    }
+    uint64_t *tenant = evcoll_tenant(rings, channel, position);
+    for (size_t word = 0; word < rings->reader_words; word++) {
+        for (uint64_t *bits = &tenant[1 + word]; *bits != 0; *bits &= *bits - 1) {
+            const int reader = (int) word * EVCOLL_WORD_BITS + __builtin_ctzll(*bits);
+            if (!evcoll_rank_passed(rings, channel, reader, tenant[0])) {
+                return NULL;
+            }
+        }
     }
     return evcoll_slot(rings, channel, rings->me, position);
 }
 
 static inline void evcoll_slot_seal(evcoll_rings_t *rings, evcoll_channel_t channel,
-                                    evcoll_slot_t *slot, uint64_t position,
-                                    evcoll_readers_t readers)
+                                    evcoll_slot_t *slot, uint64_t position, evcoll_ranks_t readers)
 {
     /* Release: publishes the payload. */
     atomic_store_explicit(&slot->stamp, position + 1, memory_order_release);
-    rings->channel[channel].tenants[evcoll_slot_index(rings, position)] =
-        (evcoll_tenant_t){position + 1, readers};
+
+    uint64_t *tenant = evcoll_tenant(rings, channel, position);
+    tenant[0] = position + 1;
+    for (int i = 0; i < readers.count; i++) {
+        const int reader = readers.ranks[i];
+        if (reader != rings->me && reader != EVCOLL_NEXT_LEVEL) {
+            tenant[1 + (size_t) reader / EVCOLL_WORD_BITS] |= (uint64_t) 1
+                                                              << (size_t) reader % EVCOLL_WORD_BITS;
+        }
+    }
+}
+
+/* Calls tend to repeat. This asks for the lines that this rank will write next if they do, so that
+ * taking them from their last readers is not part of that call's time. */
+static inline void evcoll_slot_claim_next(evcoll_rings_t *rings, evcoll_channel_t channel,
+                                          uint64_t position, size_t bytes)
+{
+    const uint64_t next = 2 * position - rings->channel[channel].sealed;
+    const char *slot = (const char *) evcoll_slot(rings, channel, rings->me, next);
+    rings->channel[channel].sealed = position;
+    for (size_t at = 0; at < bytes && bytes <= EVCOLL_MOST_PREFETCH; at += EVCOLL_CACHE_LINE) {
+#ifdef __x86_64__
+        /* Compilers emit this only for named processors; on the rest it does nothing. */
+        __asm__("prefetchw %0" : : "m"(slot[at]));
+#else
+        __builtin_prefetch(slot + at, 1);
+#endif
+    }
 }
 
 static inline bool evcoll_slot_ready(const evcoll_slot_t *slot, uint64_t position)

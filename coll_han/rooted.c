@@ -108,7 +108,7 @@ static void do_node_stage(evcoll_operation_t *operation, duty_t *duty)
         evcoll_tree_down(operation, duty->parcel, duty->role, output);
     } else {
         duty->sum = evcoll_tree_up(operation, duty->parcel, duty->role,
-                                   is_root(operation) ? &output : NULL, evcoll_input(operation));
+                                   is_root(operation) ? &output : NULL, duty->sum);
     }
     evcoll_release(duty->hold);
 }
@@ -133,32 +133,52 @@ static void join_reduce(evcoll_operation_t *operation, const evcoll_group_t *gro
     duty->sum = evcoll_output(operation);
 }
 
-static void take_office(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
-                        const evcoll_role_t *role, evcoll_stage_t *hold)
-{
-    duty_t *duty = evcoll_allocate(operation, sizeof *duty);
-    if (duty == NULL) {
-        return;
-    }
-    *duty = (duty_t){.parcel = parcel, .role = role, .hold = hold};
-    const bool leads = role->parent == EVCOLL_NO_PARENT;
-    if (!leads || is_root(operation)) {
-        do_node_stage(operation, duty);
-    }
-    if (leads && operation->context->layout->nodes > 1) {
-        evcoll_route(operation,
-                     operation->call.collective == EVCOLL_BCAST ? join_bcast : join_reduce, duty);
-    }
-}
-
 static evcoll_channel_t channel_of(evcoll_collective_t collective)
 {
     return collective == EVCOLL_BCAST ? EVCOLL_DOWN : EVCOLL_UP;
 }
 
+static void route(evcoll_operation_t *operation, duty_t *duty)
+{
+    if (operation->context->layout->nodes > 1) {
+        evcoll_route(operation,
+                     operation->call.collective == EVCOLL_BCAST ? join_bcast : join_reduce, duty);
+    }
+}
+
+/* Where the order is free, the root serves other nodes without waiting for its own. */
+static bool routes_at_once(const evcoll_operation_t *operation)
+{
+    return is_root(operation) && operation->call.order == EVCOLL_ANY_ORDER;
+}
+
+static void take_office(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
+                        const evcoll_role_t *role, evcoll_stage_t *hold, void *state)
+{
+    duty_t *duty = state;
+    duty->parcel = parcel;
+    duty->role = role;
+    duty->hold = hold;
+    const bool leads = role->parent == EVCOLL_NO_PARENT;
+    if (!leads || is_root(operation)) {
+        do_node_stage(operation, duty);
+    }
+    if (leads && !routes_at_once(operation)) {
+        route(operation, duty);
+    }
+}
+
 static void build_tolerant(evcoll_operation_t *operation)
 {
-    evcoll_elect(operation, channel_of(operation->call.collective), take_office);
+    duty_t *duty = evcoll_allocate(operation, sizeof *duty);
+    if (duty == NULL) {
+        return;
+    }
+    duty->sum = evcoll_input(operation);
+    evcoll_elect(operation, channel_of(operation->call.collective), take_office, duty);
+    if (routes_at_once(operation)) {
+        route(operation, duty);
+    }
 }
 
 static size_t segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape)

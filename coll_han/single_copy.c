@@ -17,7 +17,7 @@ static int advance_offer(evcoll_operation_t *operation, evcoll_step_t *step, siz
         slot->address = evcoll_span_address(&move->span, 0);
         evcoll_chunk_seal(operation, move, slot, position);
     }
-    if (!evcoll_readers_passed(rings, channel, EVCOLL_ALL_READERS, position + 1)) {
+    if (!evcoll_ranks_passed(rings, channel, move->readers, position + 1)) {
         return evcoll_not_yet(operation);
     }
     step->finished++;
@@ -26,9 +26,11 @@ static int advance_offer(evcoll_operation_t *operation, evcoll_step_t *step, siz
 
 void evcoll_offer(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, evcoll_span_t from)
 {
-    evcoll_stage_add(
-        operation, &(evcoll_move_t){.parcel = *parcel, .span = from, .readers = EVCOLL_ALL_READERS},
-        false, advance_offer);
+    evcoll_stage_add(operation,
+                     &(evcoll_move_t){.parcel = *parcel,
+                                      .span = from,
+                                      .readers = evcoll_all_ranks(operation->context->node)},
+                     false, advance_offer);
 }
 
 static int advance_take(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)

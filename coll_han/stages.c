@@ -29,6 +29,10 @@ static EVCOLL_INLINE bool try_publish(const evcoll_operation_t *operation,
     copy(operation, target, source, before);
     copy(operation, target + chunk.bytes - after, source + chunk.bytes - after, after);
     evcoll_chunk_seal(operation, move, slot, chunk.position);
+    if (operation->direct) {
+        evcoll_slot_claim_next(&operation->context->node->rings, move->parcel.channel,
+                               chunk.position, chunk.in_slot + chunk.bytes);
+    }
     return true;
 }
 
@@ -39,20 +43,19 @@ static int advance_publish(evcoll_operation_t *operation, evcoll_step_t *step, s
 }
 
 void evcoll_publish(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
-                    evcoll_span_t from, const int *readers, int count)
+                    evcoll_span_t from, evcoll_ranks_t readers)
 {
     const evcoll_node_t *node = operation->context->node;
     if (parcel->chunk == 0) {
-        for (int i = 0; i < count; i++) {
-            if (readers[i] != node->me && readers[i] != EVCOLL_NEXT_LEVEL) {
-                evcoll_send(operation, node->ranks[readers[i]], from);
+        for (int i = 0; i < readers.count; i++) {
+            if (readers.ranks[i] != node->me && readers.ranks[i] != EVCOLL_NEXT_LEVEL) {
+                evcoll_send(operation, node->ranks[readers.ranks[i]], from);
             }
         }
         return;
     }
-    const evcoll_move_t move = {
-        .parcel = *parcel, .span = from, .readers = evcoll_reader_set(node, readers, count)};
-    if (move.readers != 0) {
+    const evcoll_move_t move = {.parcel = *parcel, .span = from, .readers = readers};
+    if (readers.count > 0) {
         evcoll_stage_start(operation, move, false, try_publish, advance_publish);
     }
 }
@@ -78,7 +81,7 @@ void evcoll_scatter(evcoll_operation_t *operation, const evcoll_parcel_t *parcel
         }
         return;
     }
-    evcoll_move_t move = {.parcel = *parcel, .span = from, .readers = EVCOLL_ALL_READERS};
+    evcoll_move_t move = {.parcel = *parcel, .span = from, .readers = evcoll_all_ranks(node)};
     if (node->me < pieces) {
         const evcoll_span_t own = piece(operation, from, node->me, pieces, bounds);
         move.hole_from = own.offset - from.offset;
@@ -97,7 +100,7 @@ static EVCOLL_INLINE bool try_fetch(const evcoll_operation_t *operation, const e
     if (!evcoll_slot_ready(slot, chunk.position)) {
         return false;
     }
-    if (move->readers != 0) {
+    if (move->readers.count > 0) {
         evcoll_slot_t *onward = evcoll_slot_try_open(rings, move->parcel.channel, chunk.position);
         if (onward == NULL) {
             return false;
@@ -128,17 +131,14 @@ void evcoll_fetch(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, 
 }
 
 void evcoll_relay(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, evcoll_span_t to,
-                  int writer, const int *readers, int count)
+                  int writer, evcoll_ranks_t readers)
 {
     if (parcel->chunk == 0) {
         evcoll_fetch(operation, parcel, 0, to, writer);
-        evcoll_publish(operation, parcel, to, readers, count);
+        evcoll_publish(operation, parcel, to, readers);
         return;
     }
-    const evcoll_move_t move = {.parcel = *parcel,
-                                .span = to,
-                                .readers =
-                                    evcoll_reader_set(operation->context->node, readers, count),
-                                .writer = writer};
+    const evcoll_move_t move = {
+        .parcel = *parcel, .span = to, .readers = readers, .writer = writer};
     evcoll_stage_start(operation, move, true, try_fetch, advance_fetch);
 }

@@ -21,9 +21,9 @@ typedef struct {
 evcoll_parcel_t evcoll_reserve(evcoll_operation_t *operation, evcoll_channel_t channel,
                                size_t length);
 
-/* `readers` may hold this rank and EVCOLL_NEXT_LEVEL, which are skipped, and EVCOLL_ANYONE. */
+/* `readers` may hold this rank and EVCOLL_NEXT_LEVEL, which are skipped. */
 void evcoll_publish(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
-                    evcoll_span_t from, const int *readers, int count);
+                    evcoll_span_t from, evcoll_ranks_t readers);
 /* Publishes piece i of `from` for rank i, except this rank's own. The pieces are evcoll_part's or,
  * given `bounds`, the alltoall blocks from bounds[i] up to bounds[i + 1]. */
 void evcoll_scatter(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
@@ -33,15 +33,15 @@ void evcoll_fetch(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, 
                   evcoll_span_t to, int writer);
 /* Fetches a whole parcel and publishes it again. */
 void evcoll_relay(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, evcoll_span_t to,
-                  int writer, const int *readers, int count);
+                  int writer, evcoll_ranks_t readers);
 /* Combines two or more writers' parcels, from `offset` on, from left to right, with `own` in this
  * rank's place. After an EVCOLL_NEXT_LEVEL, the result so far takes that place. `to` may be `own`.
  */
 void evcoll_fold(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, size_t offset,
-                 evcoll_span_t to, evcoll_span_t own, const int *writers, int count);
-/* The same for a whole parcel, with the result published for `reader`. */
-void evcoll_fold_onward(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, int reader,
-                        evcoll_span_t own, const int *writers, int count);
+                 evcoll_span_t to, evcoll_span_t own, evcoll_ranks_t writers);
+/* The same for a whole parcel, with the result published for `readers`. */
+void evcoll_fold_onward(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
+                        evcoll_ranks_t readers, evcoll_span_t own, evcoll_ranks_t writers);
 
 /* Single copy, for operations of one segment on rings that allow it. The parcel carries an address;
  * the offer lasts until all the node's ranks have taken what they want. */

@@ -29,8 +29,8 @@ enum {
 
 static const uint64_t second = 1000000000;
 
-/* Nonzero while this thread's core looks shared. */
-static _Thread_local unsigned suspicion;
+/* Nonzero while the process's cores look shared. Relaxed: only a hint. */
+static _Atomic unsigned suspicion;
 
 uint64_t evcoll_now(void)
 {
@@ -97,10 +97,10 @@ static void nap(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uint64_t now
 static void yield(uint64_t before)
 {
     sched_yield();
-    if (evcoll_now() - before > SWITCH) {
-        suspicion = FORGIVE_AFTER;
-    } else if (suspicion > 0) {
-        suspicion--;
+    const unsigned old = atomic_load_explicit(&suspicion, memory_order_relaxed);
+    const unsigned new = evcoll_now() - before > SWITCH ? FORGIVE_AFTER : old - (old > 0);
+    if (new != old) {
+        atomic_store_explicit(&suspicion, new, memory_order_relaxed);
     }
 }
 
@@ -116,7 +116,8 @@ void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
         idle->on_network || idle->polls % POLLS_PER_PROGRESS == POLLS_PER_PROGRESS - 1;
 
     if (policy == EVCOLL_WAIT_SPIN ||
-        (policy == EVCOLL_WAIT_AUTO && suspicion == 0 && idle->polls <= SPINS)) {
+        (policy == EVCOLL_WAIT_AUTO &&
+         atomic_load_explicit(&suspicion, memory_order_relaxed) == 0 && idle->polls <= SPINS)) {
         if (progress_is_due) {
             waiter->progress();
         } else {
