@@ -122,14 +122,22 @@ void evcoll_check_shared_memory(evcoll_diagnosis_t *diagnosis, const json_t *pro
         return;
     const char *directory = evcoll_text_fact(facts, "directory");
     const long long used = evcoll_number_fact(facts, "shared_bytes");
-    const long long room =
-        evcoll_has_fact(facts, "free_bytes") ? evcoll_number_fact(facts, "free_bytes") : LLONG_MAX;
+    const long long room = evcoll_number_fact(facts, "free_bytes");
+    const char *error = evcoll_text_fact(facts, "directory_error");
     size_t budget = LEAST_ROOM;
     evcoll_error_t unknown;
     (void) evcoll_parse_size(evcoll_text_fact(facts, "budget"), &budget, &unknown);
     const bool tight = (size_t) room < budget;
 
-    if (used == 0 && (room < LEAST_ROOM || (tight && tried_sharing(facts))))
+    if (budget == 0)
+        evcoll_find(diagnosis, EVCOLL_REMARK, facts,
+                    "Unset it: without shared memory, the ranks of a node send messages.",
+                    "turned off by coll_evcoll_shared_memory");
+    else if (*error)
+        evcoll_find(diagnosis, EVCOLL_PROBLEM, facts,
+                    "Set coll_evcoll_shared_memory_directory to a tmpfs that every host has.",
+                    "%s cannot be used: %s", directory, error);
+    else if (used == 0 && (room < LEAST_ROOM || (tight && tried_sharing(facts))))
         evcoll_find(diagnosis, EVCOLL_PROBLEM, facts, make_room,
                     "%s has only %s bytes free, too little for shared memory", directory,
                     rough_size(room).text);
@@ -137,7 +145,7 @@ void evcoll_check_shared_memory(evcoll_diagnosis_t *diagnosis, const json_t *pro
         return;
     else if (used == 0)
         evcoll_find(
-            diagnosis, budget == 0 ? EVCOLL_REMARK : EVCOLL_PROBLEM, facts,
+            diagnosis, EVCOLL_PROBLEM, facts,
             "The directory must be a tmpfs that all ranks of the host can write, the ranks "
             "must see each other in /proc, and coll_evcoll_shared_memory must allow a few M.",
             "there is no shared memory (%s allowed, in %s), so ranks of a node use messages",

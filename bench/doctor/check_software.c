@@ -269,7 +269,7 @@ void evcoll_check_table(evcoll_diagnosis_t *diagnosis, const json_t *processes)
     else if (excuse(facts, "defaults: ") && facts == reference) /* all ranks tell of it */
         evcoll_find(diagnosis, EVCOLL_PROBLEM, NULL,
                     "Correct the settings, and give every rank the same.",
-                    "evcoll runs with its defaults: %s", excuse(facts, "defaults: "));
+                    "not all settings are in force: %s", excuse(facts, "defaults: "));
     else if (evcoll_has_fact(facts, "table"))
         check_table_fit(diagnosis, facts, json_array_size(processes));
     else

@@ -7,8 +7,8 @@
  *   stage        facts
  *   NOT_FOUND    host
  *   STARTED      host, library, processor, plugin_error, path_lost, cpus, cores, host_cores, place,
- *                directory, free_bytes, ptrace_scope
- *   INITIALISED  rank, ranks, status, components, coll, budget, directory, free_bytes,
+ *                directory, directory_error, free_bytes, ptrace_scope
+ *   INITIALISED  rank, ranks, status, components, coll, budget, the directory's again,
  *                single_copy_wanted, table, table_error, fingerprint, rules, dead_rule, tuned_*
  *   FINISHED     wrong, calls, served, nodes, shared_bytes, single_copy; none if the ranks did not
  * all have the plugins

@@ -2,6 +2,7 @@
 #include "bench/doctor/survey.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <hwloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,9 +115,12 @@ void evcoll_survey_plugins(json_t *facts, const char *folder)
 void evcoll_survey_directory(json_t *facts, const char *directory)
 {
     struct statvfs space;
+    /* All three replace what an earlier survey of another directory told. */
     evcoll_note_text(facts, "directory", directory);
+    evcoll_note_text(facts, "directory_error", "");
+    evcoll_note_number(facts, "free_bytes", LLONG_MAX);
     if (statvfs(directory, &space) != 0)
-        evcoll_note_number(facts, "free_bytes", 0);
+        evcoll_note_text(facts, "directory_error", strerror(errno));
     else if (space.f_blocks > 0) /* a tmpfs without a limit has none */
         evcoll_note_number(facts, "free_bytes",
                            (long long) space.f_bavail * (long long) space.f_frsize);

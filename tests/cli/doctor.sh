@@ -42,6 +42,14 @@ expect_finding problem launch 'no rank answered'
 
 is_long || exit 0
 
+examine "${here[@]}" --mca coll_evcoll_shared_memory_directory "$scratch/absent" \
+    --mca coll_evcoll_wait never
+expect_finding problem 'shared memory' 'absent cannot be used: No such file'
+expect_finding problem table 'not all settings are in force: coll_evcoll_wait'
+
+examine "${here[@]}" env -u OMPI_MCA_opal_mca_base_component_path
+expect_finding problem plugins "not on the ranks' component path"
+
 # Two processes that no launcher has joined into a job.
 # shellcheck disable=SC2016
 examine sh -c '"$0" "$@" && "$0" "$@"'

@@ -3,6 +3,7 @@
 . "$EVCOLL_SOURCE/tests/lib.sh"
 # shellcheck source=tests/cli/doctor_lib.sh
 . "$EVCOLL_SOURCE/tests/cli/doctor_lib.sh"
+need mount unshare
 need_emulation
 
 # Each rank on host1 runs $1 in a mount namespace of its own, and then the program.
@@ -40,7 +41,7 @@ SOURCE
 examine_with "export LD_PRELOAD='$scratch/version.so' ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0"
 expect_finding problem 'Open MPI' "ranks run Open MPI v3.1.6, but evcoll was built for $OMPI_VERSION" host1
 
-hosts=2,2 examine_with 'mount -o remount,size=16k /dev/shm' --mca btl self,tcp
+hosts=2,2 examine_with 'mount -t tmpfs -o size=16k none /dev/shm' --mca btl self,tcp
 expect_finding problem 'shared memory' '/dev/shm has only [0-9]+K? bytes free' host1
 expect_equal "$(jq -c '[.hosts[] | [.name, .ranks]]' out)" '[["host0","0-1"],["host1","2-3"]]'
 expect_match out 'trial calls gave right results'
