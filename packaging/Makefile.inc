@@ -6,7 +6,8 @@ nobase_dist_doc_DATA = LICENSE \
 EXTRA_DIST += autogen.sh quickstart build-aux/install-packages packaging/modulefile.in \
     .clang-format .clang-tidy .shellcheckrc \
     .ci/run .ci/lint .ci/layers .ci/debian-root .ci/debian13 .ci/package \
-    debian/changelog debian/control debian/copyright debian/rules debian/source/format
+    debian/changelog debian/control debian/copyright debian/rules debian/source/format \
+    debian/evcoll.lintian-overrides
 
 # Written at installation, when the folders are final. `module load evcoll` finds evcoll/VERSION.
 modulefiledir = $(datadir)/modulefiles
