@@ -32,4 +32,7 @@ libexec_evcoll_tune_LDADD = libtiming.a $(TOOLS_LIBS) $(MPI_LIBS)
 noinst_PROGRAMS += tuning/assess
 tuning_assess_LDADD = $(TOOLS_LIBS)
 
-UNIT_TESTS += tests/unit/test_search
+UNIT_TESTS += tests/unit/test_search tests/unit/test_tuning
+CLI_TESTS += tests/cli/autotune.sh tests/cli/autotune_mock.sh
+EXTRA_DIST += tests/cli/autotune.sh tests/cli/autotune_mock.sh tests/cli/autotune_ranks.jq \
+    tests/data/measurements-version-1.jsonl

@@ -29,8 +29,17 @@ static double residual(const evcoll_point_t *point, const double *drift,
     return reading->level - point->entries[reading->entry].level - drift[reading->round];
 }
 
-/* Moves either the entries' levels or the rounds' drifts to the weighted mean of their readings. A
- * reading that is farther off than the noise pulls no harder than one that is just so far off. */
+/* A reading that is farther off than the noise pulls no harder than one that is just so far off,
+ * and a wild one less still. */
+static double trust(double off, double noise)
+{
+    if (off <= noise) {
+        return 1;
+    }
+    return noise / off * (off > largest_residual ? largest_residual / off : 1);
+}
+
+/* Moves either the entries' levels or the rounds' drifts to the weighted mean of their readings. */
 static void sweep(evcoll_point_t *point, double *drift, bool rounds)
 {
     const size_t count = rounds ? point->rounds : point->entry_count;
@@ -40,7 +49,7 @@ static void sweep(evcoll_point_t *point, double *drift, bool rounds)
         /* A candidate with one reading says nothing about its round. */
         if (!rounds || point->entries[reading->entry].samples > 1) {
             const double off = residual(point, drift, reading);
-            const double weight = fabs(off) > point->noise ? point->noise / fabs(off) : 1;
+            const double weight = trust(fabs(off), point->noise);
             mean_t *mean = &means[rounds ? reading->round : reading->entry];
             mean->sum += weight * off;
             mean->weight += weight;

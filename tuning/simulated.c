@@ -90,6 +90,8 @@ static bool simulated_measure(evcoll_backend_t *self, evcoll_round_t *round, siz
         cases[count] = (evcoll_simulated_case_t){round->shape, round->turns[i].choice, delays};
         if (simulated_clock(self) + evcoll_simulation_cost(&cases[count]) < deadline) {
             simulated->turns[count++] = &round->turns[i];
+        } else {
+            self->hurried = true;
         }
     }
     const bool ok =

@@ -1,11 +1,8 @@
 /* The whole search and learning, on a synthetic machine whose true times are known. */
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
-#include <cmocka.h>
-
+#include "tests/unit/unit.h"
 #include "tuning/learn.h"
 #include "tuning/penalty.h"
 #include "tuning/search.h"

@@ -1,0 +1,284 @@
+/* The tuner's parts, one at a time. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "tests/unit/unit.h"
+#include "tuning/journal.h"
+#include "tuning/learn.h"
+#include "tuning/predict.h"
+#include "tuning/search.h"
+#include "tuning/tree.h"
+
+static evcoll_error_t error;
+
+static evcoll_choice_t choice_of(evcoll_collective_t collective, const char *text)
+{
+    evcoll_choice_t choice;
+    assert_true(evcoll_parse_choice(text, collective, &choice, &error));
+    return choice;
+}
+
+static evcoll_model_t model_of(double gap, double rendezvous)
+{
+    evcoll_probe_t probe = {0};
+    for (int i = 0; i < EVCOLL_PROBE_SIZES; i++) {
+        const double bytes = (double) evcoll_probe_size(i);
+        const double rest = 1e-9 * bytes + (bytes > 100 ? rendezvous : 0);
+        probe.links[EVCOLL_LINK_NETWORK].latency[i] = 10e-6 + rest;
+        probe.links[EVCOLL_LINK_NETWORK].gap[i] = gap + rest;
+    }
+    return evcoll_fit_model(&probe);
+}
+
+static void keeps_the_model_that_fits(void **state)
+{
+    (void) state;
+    const evcoll_model_t serial = model_of(10e-6, 0);
+    const evcoll_link_model_t *link = &serial.links[EVCOLL_LINK_NETWORK];
+    assert_int_equal(link->form, EVCOLL_HOCKNEY);
+    assert_float_equal(link->alpha * 1e6, 10, 1e-3);
+    assert_float_equal(link->beta * 1e9, 1, 1e-3);
+    assert_false(serial.links[EVCOLL_LINK_SHARED].probed);
+
+    const evcoll_model_t overlapping = model_of(1e-6, 0);
+    const evcoll_machine_t *machine = &overlapping.machine;
+    assert_int_equal(overlapping.links[EVCOLL_LINK_NETWORK].form, EVCOLL_LOGGP);
+    assert_float_equal(machine->gap(machine, EVCOLL_LINK_NETWORK, 3000) * 1e6, 4, 1e-3);
+    assert_float_equal(machine->latency(machine, EVCOLL_LINK_NETWORK, 3000) * 1e6, 13, 1e-3);
+
+    assert_int_equal(model_of(1e-6, 30e-6).links[EVCOLL_LINK_NETWORK].form, EVCOLL_PLOGP);
+}
+
+static void spells_equal_choices_alike(void **state)
+{
+    (void) state;
+    evcoll_shape_t shape = {EVCOLL_BCAST, EVCOLL_ANY_ORDER, 1024, 4, 4, 1};
+    const evcoll_choice_t usual = choice_of(EVCOLL_BCAST, "evadapt:knomial");
+    const evcoll_choice_t ample =
+        choice_of(EVCOLL_BCAST, "evadapt:knomial:segment_size=1M:window=2:radix=16");
+    evcoll_choice_t effective = evcoll_effective_choice(&ample, &shape);
+    assert_true(evcoll_same_choice(&effective, &usual));
+    shape.bytes = 4 << 20;
+    shape.ranks = shape.nodes = 64;
+    effective = evcoll_effective_choice(&ample, &shape);
+    assert_true(evcoll_same_choice(&effective, &ample));
+}
+
+static size_t count_commutative_only(const evcoll_conditions_t *conditions)
+{
+    const evcoll_shape_t shape = {EVCOLL_REDUCE, EVCOLL_FIXED_ORDER, 1 << 20, 8, 8, 1};
+    const evcoll_space_t space = evcoll_space_for(conditions, 0);
+    const evcoll_choices_t all = evcoll_candidates(&space, &shape);
+    size_t count = 0;
+    assert_null(all.items[0].algorithm);
+    for (size_t i = 1; i < all.count; i++) {
+        count += all.items[i].algorithm->commutative_only;
+    }
+    free(all.items);
+    return count;
+}
+
+static void offers_coll_tuned_unsafe_algorithms_only_on_request(void **state)
+{
+    (void) state;
+    evcoll_conditions_t conditions = {.target = EVCOLL_TARGET_TUNED};
+    assert_int_equal(count_commutative_only(&conditions), 0);
+    conditions.commutative = true;
+    assert_true(count_commutative_only(&conditions) > 0);
+}
+
+static void add_round(evcoll_notebook_t *notebook, size_t bytes, evcoll_turn_t *turns, size_t count)
+{
+    const evcoll_shape_t shape = {EVCOLL_BCAST, EVCOLL_ANY_ORDER, bytes, 4, 4, 1};
+    evcoll_notebook_add(notebook, &(evcoll_round_t){shape, EVCOLL_FOR_TRAINING, 1, turns, count});
+}
+
+/* The latecomer runs only while the machine is three times slower, as after a new launch. */
+static void sees_through_drift_and_an_outlier(void **state)
+{
+    (void) state;
+    const evcoll_choice_t early = choice_of(EVCOLL_BCAST, "evadapt:chain");
+    const evcoll_choice_t late = choice_of(EVCOLL_BCAST, "evadapt:binary");
+    evcoll_notebook_t notebook = {0};
+    for (int round = 0; round < 10; round++) {
+        const double pace = round < 5 ? 1 : 3;
+        evcoll_turn_t turns[] = {{{0}, EVCOLL_TIMED, 2 * pace, 0},
+                                 {early, EVCOLL_TIMED, pace, 0},
+                                 {late, EVCOLL_TIMED, round == 7 ? 50 : 0.7 * pace, 0}};
+        add_round(&notebook, 8, turns, round < 5 ? 2 : 3);
+    }
+    const evcoll_point_t *point = notebook.points[0];
+    const evcoll_entry_t *winner = evcoll_point_entry(point, &late);
+    const evcoll_entry_t *second = evcoll_point_entry(point, &early);
+    assert_ptr_equal(evcoll_point_leader(point), winner);
+    assert_float_equal(exp(winner->level - second->level), 0.7, 0.03);
+    assert_true(evcoll_point_beats(point, winner, second));
+    assert_false(evcoll_point_beats(point, second, winner));
+    evcoll_notebook_destroy(&notebook);
+}
+
+static void predicts_a_pipeline_from_two_tasks(void **state)
+{
+    (void) state;
+    const evcoll_choice_t chain = choice_of(EVCOLL_BCAST, "evadapt:chain:segment_size=32K");
+    const evcoll_shape_t large = {EVCOLL_BCAST, EVCOLL_ANY_ORDER, 4 << 20, 4, 4, 1};
+    evcoll_notebook_t notebook = {0};
+    add_round(&notebook, 8, &(evcoll_turn_t){chain, EVCOLL_TIMED, 1, 0}, 1);
+    add_round(&notebook, 64 << 10, &(evcoll_turn_t){chain, EVCOLL_TIMED, 10 + 2, 0}, 1);
+    assert_true(isnan(evcoll_predict_pipeline(&notebook, &large, &chain)));
+    add_round(&notebook, 256 << 10, &(evcoll_turn_t){chain, EVCOLL_TIMED, 10 + 8, 0}, 1);
+    assert_float_equal(exp(evcoll_predict_pipeline(&notebook, &large, &chain)), 10 + 128, 1e-3);
+    evcoll_notebook_destroy(&notebook);
+}
+
+enum {
+    SIDE = 8
+};
+
+/* On a grid of sizes and ranks, label 1 loses `stake` where `wins` says no, and else label 0. */
+static evcoll_tree_t *learn_grid(bool (*wins)(int size, int ranks), double stake, size_t most)
+{
+    static double penalties[SIDE * SIDE][2];
+    evcoll_example_row_t rows[SIDE * SIDE];
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        const size_t bytes = (size_t) 16 << (i % SIDE), ranks = (size_t) 2 << (i / SIDE);
+        const bool won = wins(i % SIDE, i / SIDE);
+        penalties[i][won] = 0;
+        penalties[i][!won] = stake;
+        rows[i] = (evcoll_example_row_t){{[EVCOLL_KEY_BYTES] = bytes,
+                                          [EVCOLL_KEY_RANKS] = ranks,
+                                          [EVCOLL_KEY_TOTAL_BYTES] = bytes * ranks},
+                                         penalties[i]};
+    }
+    return evcoll_tree_learn(&(evcoll_lesson_t){rows, (size_t) SIDE * SIDE, 2, ~0U, 0.02, most});
+}
+
+static bool diagonal(int size, int ranks)
+{
+    return size + ranks > 6;
+}
+
+static bool band(int size, int ranks)
+{
+    (void) ranks;
+    return size == 4;
+}
+
+static bool scattered(int size, int ranks)
+{
+    return evcoll_uniform((uint64_t) size, (uint64_t) ranks) < 0.5;
+}
+
+static void expect_leaves(evcoll_tree_t *tree, size_t least, size_t most)
+{
+    assert_in_range(evcoll_tree_leaves(tree), least, most);
+    evcoll_tree_free(tree);
+}
+
+static void trees_stay_small(void **state)
+{
+    (void) state;
+    evcoll_tree_t *tree = learn_grid(diagonal, 1, 25);
+    assert_int_equal(tree->attribute, EVCOLL_KEY_TOTAL_BYTES);
+    expect_leaves(tree, 2, 2);
+    expect_leaves(learn_grid(band, 1, 25), 3, 3);
+    expect_leaves(learn_grid(scattered, 0.001, 25), 1, 1);
+    expect_leaves(learn_grid(scattered, 1, 64), 13, 64);
+    expect_leaves(learn_grid(scattered, 1, 12), 2, 12);
+}
+
+static void holds_out_other_sizes_and_shapes(void **state)
+{
+    (void) state;
+    evcoll_conditions_t conditions = {.site.nodes = 32};
+    for (int node = 0; node < 32; node++) {
+        conditions.site.ranks[node] = 16;
+    }
+    evcoll_plan_t plan;
+    assert_true(evcoll_plan_make(&plan, &(evcoll_scope_t){0}, &conditions, &error));
+    assert_int_equal(plan.anchors[0].shape.ranks, 512);
+    bool odd_nodes = false, new_shape = false;
+    for (size_t i = 0; i < plan.check_count; i++) {
+        const evcoll_shape_t *check = &plan.checks[i].shape;
+        bool trained = false;
+        for (size_t j = 0; j < plan.anchor_count; j++) {
+            const evcoll_shape_t *anchor = &plan.anchors[j].shape;
+            assert_false(evcoll_same_series(anchor, check) && anchor->bytes == check->bytes);
+            trained |= evcoll_same_group(anchor, check);
+            odd_nodes |= anchor->nodes == 13;
+        }
+        new_shape |= !trained;
+    }
+    assert_true(odd_nodes);
+    assert_true(new_shape);
+    evcoll_plan_destroy(&plan);
+}
+
+/* Stock is the default here, and takes three times as long wherever it is measured. */
+static void leaves_unmeasured_sizes_alone(void **state)
+{
+    (void) state;
+    const evcoll_choice_t chain = choice_of(EVCOLL_BCAST, "evadapt:chain");
+    evcoll_notebook_t notebook = {.conditions.site = {.simulated = true, .nodes = 1, .ranks = {4}}};
+    const size_t sizes[] = {8, 64, 16 << 10};
+    for (int i = 0; i < 3; i++) {
+        evcoll_turn_t turns[] = {{{0}, EVCOLL_TIMED, 3, 0}, {chain, EVCOLL_TIMED, 1, 0}};
+        add_round(&notebook, sizes[i], turns, 2);
+    }
+    evcoll_learnt_t learnt;
+    assert_true(evcoll_learn(&notebook, &learnt, &error));
+    const struct {
+        size_t bytes;
+        bool tuned;
+    } calls[] = {{1, true}, {20, true}, {1024, false}, {16 << 10, true}, {17 << 10, false}};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+        const evcoll_shape_t shape = {EVCOLL_BCAST, EVCOLL_ANY_ORDER, calls[i].bytes, 4, 4, 1};
+        assert_ptr_equal(evcoll_notebook_choice(&notebook, learnt.table, &shape).algorithm,
+                         calls[i].tuned ? chain.algorithm : NULL);
+    }
+    evcoll_table_free(learnt.table);
+    evcoll_notebook_destroy(&notebook);
+}
+
+/* The file names an algorithm that no longer exists, too. */
+static void reads_measurements_of_version_1(void **state)
+{
+    (void) state;
+    char path[PATH_MAX];
+    const char *source = getenv("EVCOLL_SOURCE");
+    snprintf(path, sizeof path, "%s/tests/data/measurements-version-1.jsonl", source ? source : ".");
+    evcoll_notebook_t notebook = {0};
+    assert_true(evcoll_journal_read(path, &notebook, &error));
+    assert_int_equal(notebook.conditions.site.ranks[0], 2);
+    assert_int_equal(notebook.conditions.skew.pattern, EVCOLL_SKEW_RANK);
+    assert_float_equal(notebook.probe.links[EVCOLL_LINK_SHARED].latency[2] * 1e9, 293, 1e-3);
+    assert_int_equal(notebook.point_count, 2);
+    assert_int_equal(notebook.points[0]->entry_count, 2);
+    assert_int_equal(notebook.points[1]->purpose, EVCOLL_FOR_CHECK);
+    assert_int_equal(notebook.fault_count, 1);
+    assert_int_equal(notebook.faults[0].outcome, EVCOLL_HUNG);
+
+    evcoll_learnt_t learnt;
+    assert_true(evcoll_learn(&notebook, &learnt, &error));
+    assert_int_equal(learnt.table->count, 1);
+    assert_string_equal(learnt.table->rules[0].choice.algorithm->name, "ring");
+    assert_int_equal(learnt.table->rules[0].orders, 1U << EVCOLL_FIXED_ORDER);
+    evcoll_table_free(learnt.table);
+    evcoll_notebook_destroy(&notebook);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keeps_the_model_that_fits),
+        cmocka_unit_test(spells_equal_choices_alike),
+        cmocka_unit_test(offers_coll_tuned_unsafe_algorithms_only_on_request),
+        cmocka_unit_test(sees_through_drift_and_an_outlier),
+        cmocka_unit_test(predicts_a_pipeline_from_two_tasks),
+        cmocka_unit_test(trees_stay_small),
+        cmocka_unit_test(holds_out_other_sizes_and_shapes),
+        cmocka_unit_test(leaves_unmeasured_sizes_alone),
+        cmocka_unit_test(reads_measurements_of_version_1),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
