@@ -10,7 +10,7 @@ typedef struct evcoll_backend evcoll_backend_t;
 struct evcoll_backend {
     evcoll_site_t site;
     bool hurried; /* it has left out a turn that would have run past the deadline */
-    int status; /* after a failure, what the command should exit with; 0 for the usual */
+    int status;   /* after a failure, what the command should exit with; 0 for the usual */
 
     /* Seconds since it was opened; the budget is kept by this clock. */
     double (*clock)(const evcoll_backend_t *self);

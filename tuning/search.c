@@ -325,5 +325,6 @@ evcoll_search_outcome_t evcoll_search(const evcoll_search_t *search, evcoll_back
         *error = run.track.error;
         return EVCOLL_SEARCH_FAILED;
     }
-    return run.cut || backend->hurried || !evcoll_track_open(&run.track) ? EVCOLL_SEARCH_CUT : EVCOLL_SEARCH_DONE;
+    return run.cut || backend->hurried || !evcoll_track_open(&run.track) ? EVCOLL_SEARCH_CUT
+                                                                         : EVCOLL_SEARCH_DONE;
 }

@@ -246,7 +246,8 @@ static void reads_measurements_of_version_1(void **state)
     (void) state;
     char path[PATH_MAX];
     const char *source = getenv("EVCOLL_SOURCE");
-    snprintf(path, sizeof path, "%s/tests/data/measurements-version-1.jsonl", source ? source : ".");
+    snprintf(path, sizeof path, "%s/tests/data/measurements-version-1.jsonl",
+             source ? source : ".");
     evcoll_notebook_t notebook = {0};
     assert_true(evcoll_journal_read(path, &notebook, &error));
     assert_int_equal(notebook.conditions.site.ranks[0], 2);
