@@ -66,8 +66,6 @@ struct evcoll_child {
 
 static _Noreturn void become_job(const evcoll_job_t *job, int pipes[PIPES][2])
 {
-    for (size_t i = 0; i < SIGNALS; i++)
-        signal(caught[i], SIG_DFL);
     /* Away from the terminal: a launcher that got both its Ctrl-C and our SIGTERM would leave at
      * once, without cleaning up. */
     setsid();
@@ -84,6 +82,19 @@ static _Noreturn void become_job(const evcoll_job_t *job, int pipes[PIPES][2])
     evcoll_exec_job(job, &error);
     dprintf(pipes[REPORT][WRITE_END], "%s\n", error.text);
     _exit(EXIT_FAILURE);
+}
+
+/* A signal meant for the child must not reach our handlers in it: they would report it as ours. */
+static pid_t fork_with_default_signals(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const pid_t pid = fork();
+    for (size_t i = 0; pid == 0 && i < SIGNALS; i++)
+        signal(caught[i], SIG_DFL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
 }
 
 static void arm(evcoll_child_t *child, int timer, double seconds)
@@ -286,7 +297,7 @@ evcoll_child_t *evcoll_child_start(const evcoll_job_t *job, evcoll_error_t *erro
         child->streams[i].fd = pipes[i][READ_END] = pipes[i][WRITE_END] = -1;
 
     fflush(NULL);
-    child->pid = watch(child, pipes) ? fork() : -1;
+    child->pid = watch(child, pipes) ? fork_with_default_signals() : -1;
     if (child->pid == 0)
         become_job(job, pipes);
     if (child->pid < 0)

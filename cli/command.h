@@ -1,5 +1,6 @@
 /* A subcommand, declared as data: the parser, --help, the man page and bash completion all read the
- * same table. Adding one is a file in cli/ and a row in cli/commands.c.
+ * same table. Adding one is a file in cli/, a row in cli/commands.c, and its man page's name in
+ * cli/Makefile.inc.
  *
  * Results go to stdout, progress and problems to stderr. */
 #ifndef EVCOLL_CLI_COMMAND_H
@@ -66,10 +67,9 @@ extern const evcoll_command_t *const evcoll_commands[];
  * with NULL. Exits after --help, and with EVCOLL_EXIT_USAGE after a mistake. */
 char **evcoll_parse_options(const evcoll_command_t *command, char **arguments, void *settings);
 
-bool evcoll_read_count(const char *text, void *field, evcoll_error_t *error);  /* int, from 1 */
-bool evcoll_read_index(const char *text, void *field, evcoll_error_t *error);  /* int, from 0 */
-bool evcoll_read_size(const char *text, void *field, evcoll_error_t *error);   /* size_t: 4M */
-bool evcoll_read_number(const char *text, void *field, evcoll_error_t *error); /* double, >= 0 */
+bool evcoll_read_count(const char *text, void *field, evcoll_error_t *error); /* int, from 1 */
+bool evcoll_read_index(const char *text, void *field, evcoll_error_t *error); /* int, from 0 */
+bool evcoll_read_size(const char *text, void *field, evcoll_error_t *error);  /* size_t: 4M */
 /* double, in seconds: 90, 90s, 50ms, 2us, 10m, 1h */
 bool evcoll_read_duration(const char *text, void *field, evcoll_error_t *error);
 /* double, in bytes a second: see evcoll_parse_rate */

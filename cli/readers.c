@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 
 static bool read_integer(const char *text, int least, int *value, evcoll_error_t *error)
@@ -33,16 +32,6 @@ bool evcoll_read_index(const char *text, void *field, evcoll_error_t *error)
 bool evcoll_read_size(const char *text, void *field, evcoll_error_t *error)
 {
     return evcoll_parse_size(text, field, error);
-}
-
-bool evcoll_read_number(const char *text, void *field, evcoll_error_t *error)
-{
-    char *end;
-    const double number = strtod(text, &end);
-    if (end == text || *end || !isfinite(number) || number < 0)
-        return evcoll_fail(error, "'%s' is not a number from zero up", text);
-    *(double *) field = number;
-    return true;
 }
 
 bool evcoll_read_duration(const char *text, void *field, evcoll_error_t *error)

@@ -26,7 +26,10 @@ AC_DEFUN([_EVCOLL_SYSTEM_INCLUDES], [
 ])
 
 AC_DEFUN([_EVCOLL_OPENMPI_PUBLIC], [
-  AS_CASE([$MPICC], [""], [MPICC=mpicc.openmpi; command -v mpicc >/dev/null && MPICC=mpicc])
+  dnl On Debian the plain name may belong to another MPI.
+  AS_CASE([$MPICC:`mpicc --showme:version 2>&1`],
+    [:*"Open MPI"*], [MPICC=mpicc],
+    [:*], [MPICC=`command -v mpicc.openmpi || echo mpicc`])
   AC_MSG_CHECKING([for Open MPI's mpicc])
   evcoll_mpicc=`command -v "$MPICC"` ||
     AC_MSG_ERROR([mpicc was not found. Install Open MPI (Debian: libopenmpi-dev), load its module, or set MPICC.])

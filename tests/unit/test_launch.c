@@ -85,6 +85,14 @@ static void survives_an_interrupt(void **state)
     assert_int_equal(evcoll_job_exit_status(evcoll_child_finish(child, &error)), 130);
 }
 
+static void is_not_interrupted_by_its_own_signal(void **state)
+{
+    (void) state;
+    const evcoll_job_t job = {SHELL("exec sleep 600"), .timeout = 1e-6};
+    for (int round = 0; round < 20; round++)
+        assert_int_equal(launch(job, "", "ended"), EVCOLL_JOB_TIMED_OUT);
+}
+
 static void holds_a_dialogue(void **state)
 {
     (void) state;
@@ -122,6 +130,7 @@ int main(void)
         cmocka_unit_test(ends_a_job_that_takes_too_long),
         cmocka_unit_test(does_not_wait_for_stray_descendants),
         cmocka_unit_test(survives_an_interrupt),
+        cmocka_unit_test(is_not_interrupted_by_its_own_signal),
         cmocka_unit_test(holds_a_dialogue),
         cmocka_unit_test(survives_writing_to_a_closed_input),
     };
