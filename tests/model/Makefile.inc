@@ -1,5 +1,7 @@
 # The schedule checker; see README.md.
 
+EXTRA_DIST += tests/model/README.md
+
 check_LIBRARIES = tests/model/libscenario.a tests/model/libchecker.a tests/model/libhooked.a
 
 tests_model_libscenario_a_SOURCES = \

@@ -230,7 +230,8 @@ static int report(model_request_t *request)
         request->endpoint->injected = status;
     } else if (carries_data(request) && !request->sends) {
         memcpy(message->address, request->data, message->bytes);
-    } else if (carries_data(request) && memcmp(message->address, request->data, message->bytes)) {
+    } else if (carries_data(request) &&
+               memcmp(message->address, request->data, message->bytes) != 0) {
         model_fail(MODEL_OVERLAP, "%s changed while it was being sent to rank %d",
                    model_address_label(message->address).text, message->peer);
     }

@@ -117,6 +117,21 @@ static void an_exact_reduce_keeps_only_the_root(void **state)
     check_case((case_t){EVCOLL_REDUCE, EVCOLL_ANY_ORDER, MODEL_MIB, true, only_the_root_waits});
 }
 
+static void only_its_own_node_waits(const run_t *run)
+{
+    model_expect("ranks on other nodes, besides the root, that wait",
+                 (size_t) (run->waiting - run->waiting_on[run->late_node]), 0, 0);
+}
+
+static void a_message_longer_than_the_rings_keeps_only_the_late_ranks_node(void **state)
+{
+    (void) state;
+    check_case(
+        (case_t){EVCOLL_BCAST, EVCOLL_ANY_ORDER, 4 * MODEL_MIB, false, only_its_own_node_waits});
+    check_case(
+        (case_t){EVCOLL_REDUCE, EVCOLL_ANY_ORDER, 4 * MODEL_MIB, false, only_its_own_node_waits});
+}
+
 /* Bounds what enters and leaves a node once the late ranks have come. */
 static void expect_left(const run_t *run, int node, size_t most)
 {
@@ -243,6 +258,7 @@ int main(void)
         cmocka_unit_test(a_bcast_goes_round_a_late_node),
         cmocka_unit_test(a_reproducible_reduce_keeps_one_rank_per_node),
         cmocka_unit_test(an_exact_reduce_keeps_only_the_root),
+        cmocka_unit_test(a_message_longer_than_the_rings_keeps_only_the_late_ranks_node),
         cmocka_unit_test(punctual_nodes_reduce_while_they_wait),
         cmocka_unit_test(punctual_ranks_exchange_while_they_wait),
         cmocka_unit_test(punctual_nodes_exchange_aggregates_while_they_wait),
