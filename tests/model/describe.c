@@ -80,8 +80,15 @@ static void describe_conditions(FILE *out, const model_job_t *job,
 void model_describe(FILE *out, const model_job_t *job, const model_conditions_t *conditions)
 {
     describe_ranks(out, job);
+    bool described[MODEL_MOST_CONTEXTS] = {false};
     for (int index = 0; index < job->calls; index++) {
-        describe_call(out, index, &job->call[index]);
+        const int request = job->call[index].context;
+        if (described[request]) {
+            fprintf(out, "  call %d: request %d again\n", index, request);
+        } else {
+            describe_call(out, index, &job->call[index]);
+        }
+        described[request] = request != 0;
     }
     describe_conditions(out, job, conditions);
 }
