@@ -52,24 +52,29 @@ fi
 emulation=yes
 can_emulate || emulation=no
 
-for page in "$EVCOLL_SOURCE"/*.md "$EVCOLL_SOURCE"/docs/*.md; do
-    [ -f "$page" ] || continue
-    began=$SECONDS
-    check_links "$page"
+check_page() {
+    local page=$1 name=${1##*/} began=$SECONDS status=0
     sed -n '/^```\(sh\|console\)$/,/^```/p' "$page" | parse_commands
 
-    mkdir "${page##*/}"
-    (
-        cd "${page##*/}"
-        ln -s "$EVCOLL_BUILD/tests/program" program
-        runnable "$page" "$left_out" >../commands
-        status=0
-        HOME=$PWD limited bash -exo pipefail ../commands >../out 2>&1 </dev/null || status=$?
-        if [ $status = 77 ] && [ $emulation = no ]; then
-            echo "${page##*/}: stopped at a command that needs emulated hosts"
-        elif [ $status != 0 ]; then
-            fail "status $status from $page:"$'\n'"$(tail -n 30 ../out)"
-        fi
-    )
-    echo "${page##*/}: $(wc -l <commands) lines in $((SECONDS - began)) s"
+    runnable "$page" "$left_out" >commands
+    mkdir "$name"
+    cd "$name"
+    ln -s "$EVCOLL_BUILD/tests/program" program
+    HOME=$PWD limited bash -exo pipefail ../commands >../out 2>&1 </dev/null || status=$?
+    if [ $status = 77 ] && [ $emulation = no ]; then
+        echo "$name: stopped at a command that needs emulated hosts"
+    elif [ $status != 0 ]; then
+        fail "status $status from $page:"$'\n'"$(tail -n 30 ../out)"
+    fi
+    echo "$name: $(wc -l <../commands) lines in $((SECONDS - began)) s"
+    check_links "$page"
+}
+
+broken=()
+for page in "$EVCOLL_SOURCE"/*.md "$EVCOLL_SOURCE"/docs/*.md; do
+    [ -f "$page" ] || continue
+    # In the background because `check_page || ...` would switch set -e off inside it.
+    check_page "$page" &
+    wait $! || broken+=("${page##*/}")
 done
+[ ${#broken[@]} = 0 ] || fail "broken pages: ${broken[*]}"
