@@ -108,7 +108,7 @@ static evcoll_label_t rough_size(long long bytes)
 /* Whether the job got as far as giving this host's ranks shared memory, if it could be had. */
 static bool tried_sharing(const json_t *facts)
 {
-    return evcoll_has_fact(facts, "shared_bytes") &&
+    return evcoll_number_fact(facts, "served") > 0 &&
            strstr(evcoll_text_fact(facts, "components"), evcoll_component_name(EVCOLL_HAN));
 }
 

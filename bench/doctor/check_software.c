@@ -127,21 +127,14 @@ void evcoll_check_plugins(evcoll_diagnosis_t *diagnosis, const json_t *processes
     }
 }
 
-/* What follows "inactive: " or "defaults: " in the plugins' own status, or NULL. */
-static const char *excuse(const json_t *facts, const char *kind)
-{
-    const char *status = evcoll_text_fact(facts, "status");
-    return strncmp(status, kind, strlen(kind)) == 0 ? status + strlen(kind) : NULL;
-}
-
 static void check_rank_selection(evcoll_diagnosis_t *diagnosis, const json_t *facts)
 {
     const char *components = evcoll_text_fact(facts, "components");
     const char *coll = evcoll_text_fact(facts, "coll");
-    if (excuse(facts, "inactive: "))
+    if (evcoll_excuse(facts, "inactive: "))
         evcoll_find(diagnosis, EVCOLL_PROBLEM, facts,
                     "Every rank needs the same plugins. Until then the job runs on stock Open MPI.",
-                    "evcoll stands aside: %s", excuse(facts, "inactive: "));
+                    "evcoll stands aside: %s", evcoll_excuse(facts, "inactive: "));
     else if (!*components && *coll)
         evcoll_find(
             diagnosis, EVCOLL_PROBLEM, facts,
@@ -266,10 +259,10 @@ void evcoll_check_table(evcoll_diagnosis_t *diagnosis, const json_t *processes)
                     "Give every host the same file and the same coll_evcoll_table; until then the "
                     "built-in table is used.",
                     "the table differs from the one on %s", evcoll_text_fact(reference, "host"));
-    else if (excuse(facts, "defaults: ") && facts == reference) /* all ranks tell of it */
+    else if (evcoll_excuse(facts, "defaults: ") && facts == reference) /* all ranks tell of it */
         evcoll_find(diagnosis, EVCOLL_PROBLEM, NULL,
                     "Correct the settings, and give every rank the same.",
-                    "not all settings are in force: %s", excuse(facts, "defaults: "));
+                    "not all settings are in force: %s", evcoll_excuse(facts, "defaults: "));
     else if (evcoll_has_fact(facts, "table"))
         check_table_fit(diagnosis, facts, json_array_size(processes));
     else

@@ -18,6 +18,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <string.h>
 
 #define EVCOLL_FACTS_MARKER "evcoll-doctor-facts "
 
@@ -44,6 +45,13 @@ static inline const char *evcoll_text_fact(const json_t *facts, const char *name
 static inline long long evcoll_number_fact(const json_t *facts, const char *name)
 {
     return json_integer_value(json_object_get(facts, name));
+}
+
+/* What follows "inactive: " or "defaults: " in the plugins' own status, or NULL. */
+static inline const char *evcoll_excuse(const json_t *facts, const char *kind)
+{
+    const char *status = evcoll_text_fact(facts, "status");
+    return strncmp(status, kind, strlen(kind)) == 0 ? status + strlen(kind) : NULL;
 }
 
 #endif

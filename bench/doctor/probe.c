@@ -178,6 +178,9 @@ int main(int argc, char **argv)
     evcoll_note_number(facts, "ranks", ranks);
     evcoll_note_text(facts, "components", components);
     survey_settings(facts, rank);
+    /* A rank that stands aside runs none, whichever were selected. */
+    if (evcoll_excuse(facts, "inactive: "))
+        components[0] = '\0';
     tell(facts, EVCOLL_STAGE_INITIALISED);
 
     if (all_ranks_run(components, rank, ranks))
