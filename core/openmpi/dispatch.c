@@ -122,9 +122,6 @@ int evcoll_dispatch(evcoll_module_t *module, const evcoll_arguments_t *arguments
     if (module->error != MPI_SUCCESS) {
         return module->error;
     }
-    if (module->superseded) {
-        return evcoll_call_below(module, arguments, form);
-    }
     if (may_be_internal(arguments, form)) {
         return hand_down_unplanned(module, arguments, form,
                                    "Open MPI makes such calls itself, to create communicators");

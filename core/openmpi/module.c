@@ -29,6 +29,10 @@ static void destruct(evcoll_module_t *module)
 
 static OBJ_CLASS_INSTANCE(evcoll_module_t, mca_coll_base_module_t, construct, destruct);
 
+/* Open MPI queries all components for a communicator and then enables them, on one thread. So the
+ * second component finds here the module that the first has offered. */
+static _Thread_local evcoll_module_t *on_offer;
+
 /* Stands in for any module that there was no memory for, and fails every call. Declining instead
  * would leave this rank alone with Open MPI's algorithms. */
 static evcoll_module_t stand_in;
@@ -37,6 +41,7 @@ static int enable_stand_in(mca_coll_base_module_t *module, ompi_communicator_t *
 {
     (void) module;
     (void) comm;
+    on_offer = NULL;
     return OMPI_SUCCESS;
 }
 
@@ -65,35 +70,28 @@ evcoll_module_t *evcoll_module_of(const ompi_communicator_t *comm)
     return NULL;
 }
 
-/* Takes each slot that has something to fall back on, and never falls back on the lower module. */
-static void take_slots(evcoll_module_t *module, const evcoll_module_t *lower)
+/* Takes each slot that has something to fall back on. */
+static void take_slots(evcoll_module_t *module)
 {
     const mca_coll_base_comm_coll_t *table = module->comm->c_coll;
 #define TAKE(slot)                                                                                 \
-    {                                                                                              \
-        const bool ours = lower != NULL && table->coll_##slot##_module == &lower->super;           \
-        module->below.slot = ours ? lower->below.slot : table->coll_##slot;                        \
-        module->below.slot##_module =                                                              \
-            ours ? lower->below.slot##_module : table->coll_##slot##_module;                       \
-        module->super.coll_##slot = module->below.slot != NULL ? evcoll_collectives.slot : NULL;   \
-    }
+    module->below.slot = table->coll_##slot;                                                       \
+    module->below.slot##_module = table->coll_##slot##_module;                                     \
+    module->super.coll_##slot = table->coll_##slot != NULL ? evcoll_collectives.slot : NULL;
     EVCOLL_SLOTS(TAKE)
 #undef TAKE
 }
 
+/* Called once per component, in ascending priority. Only the last call takes the slots. */
 static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     evcoll_module_t *module = (evcoll_module_t *) base;
-    evcoll_module_t *lower = evcoll_module_of(comm);
-    if (lower == &stand_in) {
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    }
-    take_slots(module, lower);
-    if (lower != NULL) {
-        module->components |= lower->components;
-        lower->superseded = true;
-    } else if (comm == MPI_COMM_WORLD) {
-        evcoll_plugin_begin_job();
+    on_offer = NULL;
+    if (--module->offers == 0) {
+        take_slots(module);
+        if (comm == MPI_COMM_WORLD) {
+            evcoll_plugin_begin_job();
+        }
     }
     return OMPI_SUCCESS;
 }
@@ -118,23 +116,34 @@ static bool belongs_to_han(const ompi_communicator_t *comm)
     return false;
 }
 
-mca_coll_base_module_t *evcoll_module_create(evcoll_component_t component,
-                                             ompi_communicator_t *comm)
+static evcoll_module_t *create(ompi_communicator_t *comm)
 {
-    if (OMPI_COMM_IS_INTER(comm) || ompi_comm_size(comm) < 2 || belongs_to_han(comm)) {
-        return NULL;
-    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     evcoll_module_t *module = OBJ_NEW(evcoll_module_t);
     if (module == NULL) {
-        static pthread_once_t once = PTHREAD_ONCE_INIT;
         pthread_once(&once, construct_stand_in);
         OBJ_RETAIN(&stand_in);
-        return &stand_in.super;
+        return &stand_in;
     }
     module->super.coll_module_enable = enable;
     module->comm = comm;
-    module->components = 1U << component;
-    return &module->super;
+    return module;
+}
+
+mca_coll_base_module_t *evcoll_module_offer(evcoll_component_t component, ompi_communicator_t *comm)
+{
+    if (on_offer != NULL) {
+        OBJ_RETAIN(on_offer);
+    } else if (OMPI_COMM_IS_INTER(comm) || ompi_comm_size(comm) < 2 || belongs_to_han(comm)) {
+        return NULL;
+    } else {
+        on_offer = create(comm);
+    }
+    if (on_offer != &stand_in) {
+        on_offer->components |= 1U << component;
+        on_offer->offers++;
+    }
+    return &on_offer->super;
 }
 
 bool evcoll_module_survey(evcoll_module_t *module)

@@ -1,6 +1,6 @@
 /* evcoll's state for one communicator, which is also its coll module.
  *
- * Where both components are selected, the one enabled later takes over for both. Until the first
+ * Where both components are selected, they offer the same module. Until the first
  * collective a module is only this structure; the layout and the lane are made then. */
 #ifndef EVCOLL_OPENMPI_MODULE_H
 #define EVCOLL_OPENMPI_MODULE_H
@@ -43,7 +43,7 @@ typedef struct {
     _Atomic uint64_t stock_calls[EVCOLL_COLLECTIVES];
 
     unsigned components;
-    bool superseded;         /* by the other component's module, further up */
+    int offers;              /* by components that have yet to enable it */
     int error;               /* once a call could not be started, the ranks are out of step */
     const char *aside;       /* why every call goes to the module below; NULL if none has to */
     const evcoll_job_t *job; /* NULL until the first call */
@@ -57,8 +57,8 @@ typedef struct {
 } evcoll_module_t;
 
 /* NULL if evcoll has nothing to offer such a communicator. */
-mca_coll_base_module_t *evcoll_module_create(evcoll_component_t component,
-                                             ompi_communicator_t *comm);
+mca_coll_base_module_t *evcoll_module_offer(evcoll_component_t component,
+                                            ompi_communicator_t *comm);
 /* The module that serves the communicator; NULL if there is none. */
 evcoll_module_t *evcoll_module_of(const ompi_communicator_t *comm);
 

@@ -103,7 +103,7 @@ mca_coll_base_module_t *evcoll_plugin_query(evcoll_component_t component, ompi_c
         return NULL;
     }
     *priority = evcoll_settings.priority[component];
-    return evcoll_module_create(component, comm);
+    return evcoll_module_offer(component, comm);
 }
 
 /* MPI_Finalize first deletes MPI_COMM_SELF's attributes, the earliest last, while all of MPI still
