@@ -23,13 +23,6 @@
 
 static char modex_key[] = "coll.evcoll";
 
-/* Whether MPI_Init has brought every process's data to this host. If so, a key that is not here
- * does not exist, and asking further would wait for it. */
-static bool modex_is_collected(void)
-{
-    return opal_pmix_collect_all_data;
-}
-
 #if OMPI_MAJOR_VERSION == 4
 
 uint64_t evcoll_comm_id(const ompi_communicator_t *comm, bool *reused)
@@ -53,23 +46,6 @@ bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_in
         opal_info_get(info, key, MPI_MAX_INFO_VAL, value->text, &found);
     }
     return found;
-}
-
-static int modex_receive(const opal_process_name_t *name, uint8_t **data, size_t *bytes)
-{
-    int status = OPAL_SUCCESS;
-    if (!modex_is_collected()) {
-        OPAL_MODEX_RECV_STRING(status, modex_key, name, data, bytes);
-        return status;
-    }
-    opal_byte_object_t *object = NULL;
-    OPAL_MODEX_RECV_VALUE_IMMEDIATE(status, modex_key, name, &object, OPAL_BYTE_OBJECT);
-    if (status == OPAL_SUCCESS && object != NULL) {
-        *data = object->bytes;
-        *bytes = (size_t) object->size;
-    }
-    free(object);
-    return status;
 }
 
 uint32_t evcoll_job_size(void)
@@ -123,17 +99,6 @@ bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_in
     snprintf(value->text, sizeof value->text, "%s", string->string);
     OBJ_RELEASE(string);
     return true;
-}
-
-static int modex_receive(const opal_process_name_t *name, uint8_t **data, size_t *bytes)
-{
-    int status = OPAL_SUCCESS;
-    if (modex_is_collected()) {
-        OPAL_MODEX_RECV_STRING_IMMEDIATE(status, modex_key, name, data, bytes);
-    } else {
-        OPAL_MODEX_RECV_STRING(status, modex_key, name, data, bytes);
-    }
-    return status;
 }
 
 uint32_t evcoll_job_size(void)
@@ -192,8 +157,10 @@ bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes)
     const opal_process_name_t name = {.jobid = OMPI_PROC_MY_NAME->jobid, .vpid = rank};
     uint8_t *received = NULL;
     size_t length = 0;
-    const bool found = modex_receive(&name, &received, &length) == OPAL_SUCCESS &&
-                       received != NULL && length == bytes;
+    int status = OPAL_SUCCESS;
+    /* Not the forms that do not wait: even after a collecting fence they miss data that exists. */
+    OPAL_MODEX_RECV_STRING(status, modex_key, &name, &received, &length);
+    const bool found = status == OPAL_SUCCESS && received != NULL && length == bytes;
     if (found) {
         memcpy(data, received, bytes);
     }

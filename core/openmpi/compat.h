@@ -65,7 +65,7 @@ bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_in
 
 /* The modex: data that a process publishes during MPI_Init, and that any other may then read. */
 bool evcoll_modex_put(const void *data, size_t bytes);
-/* False if that rank of this job published nothing of that size. */
+/* False if that rank of this job published nothing of that size, which may take seconds. */
 bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes);
 /* 0 in a tool that loads the plugins without being part of a job. */
 uint32_t evcoll_job_size(void);

@@ -13,6 +13,7 @@
 #include "opal/class/opal_hash_table.h"
 
 #define NOBODY UINT32_MAX
+#define ENOUGH_ABSENCES 3U
 
 enum {
     USES_ACCELERATOR = 1 << 0,
@@ -29,9 +30,8 @@ typedef struct {
     uint32_t flags;
 } record_t;
 
-/* The lowest rank of each kind, or NOBODY. Ranks are compared with `first`. */
+/* The lowest rank of each kind, or NOBODY. Ranks are compared with rank 0. */
 typedef struct {
-    uint32_t first; /* that has a record */
     uint32_t missing;
     uint32_t other_build;
     uint32_t other_choices;
@@ -121,17 +121,13 @@ static bool read_records(survey_t *survey)
     job.node_of = calloc(job.ranks, sizeof *job.node_of);
     bool read = job.node_of != NULL && opal_hash_table_init(&nodes, 32) == OPAL_SUCCESS;
     record_t first = own;
-    /* One missing record settles everything but who says so. */
-    for (uint32_t rank = 0;
-         read && rank < job.ranks && (survey->missing == NOBODY || survey->first == NOBODY);
-         rank++) {
+    for (uint32_t rank = 0; read && rank < job.ranks; rank++) {
         record_t record = own;
         if (rank != job.rank && !evcoll_modex_get(rank, &record, sizeof record)) {
-            note(&survey->missing, rank, true);
-            continue;
+            survey->missing = rank; /* which settles everything */
+            break;
         }
-        if (survey->first == NOBODY) {
-            survey->first = rank;
+        if (rank == 0) {
             first = record;
         }
         note_record(survey, rank, &record, &first);
@@ -153,9 +149,9 @@ static bool must_step_aside(const survey_t *survey, char *why, size_t room)
     } else if (survey->other_build != NOBODY) {
         job.aside = "the ranks' plugins differ";
         snprintf(why, room,
-                 "ranks %u and %u differ in their evcoll version, components or priorities; give "
+                 "ranks 0 and %u differ in their evcoll version, components or priorities; give "
                  "all ranks the same",
-                 survey->first, survey->other_build);
+                 survey->other_build);
     } else if (survey->accelerated != NOBODY) {
         job.aside = "Open MPI uses an accelerator";
         snprintf(why, room,
@@ -199,13 +195,29 @@ static void adopt_settings(const survey_t *survey)
     }
 }
 
+/* Rank 0 speaks for the job, or else the first rank that has the plugins. As each absence takes a
+ * while to establish, a few in a row must do. */
+static bool is_speaker(const survey_t *survey)
+{
+    if (survey->missing != 0) {
+        return job.rank == 0;
+    }
+    for (uint32_t rank = job.rank - 1; rank > 0 && job.rank - rank <= ENOUGH_ABSENCES; rank--) {
+        record_t record;
+        if (evcoll_modex_get(rank, &record, sizeof record)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The job gets at most one notice about its settings: the gravest. */
 static void conclude(const survey_t *survey)
 {
     char why[sizeof job.status.text / 2];
     char *status = job.status.text;
     const size_t room = sizeof job.status.text;
-    const bool speaker = job.rank == survey->first;
+    const bool speaker = is_speaker(survey);
 
     job.report = survey->missing == NOBODY && survey->other_build == NOBODY &&
                  survey->not_reporting == NOBODY;
@@ -233,9 +245,9 @@ static void conclude(const survey_t *survey)
         }
     } else if (survey->other_choices != NOBODY) {
         snprintf(why, sizeof why,
-                 "ranks %u and %u differ in their table, forced algorithms or "
+                 "ranks 0 and %u differ in their table, forced algorithms or "
                  "coll_evcoll_reproducible; give all ranks the same",
-                 survey->first, survey->other_choices);
+                 survey->other_choices);
         snprintf(status, room, "defaults: %s", why);
         if (speaker) {
             evcoll_notice("%s. All ranks use the defaults.", why);
