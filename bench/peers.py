@@ -13,6 +13,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -30,6 +31,12 @@ TUNED_FOR_TWO = {("alltoall", 5), ("barrier", 5)}
 # The chains, pipelines, trees and rings among them, which gain from segments.
 TUNED_SEGMENTED = {"bcast": range(2, 7), "reduce": range(2, 6), "allreduce": range(5, 6)}
 SEGMENT = 32768
+# For any other collective these components are only the default again.
+COMPONENT_COLLECTIVES = {
+    "sm": ("bcast", "reduce", "allreduce", "barrier"),
+    "adapt": ("bcast", "reduce"),
+    "han": ("bcast", "reduce", "allreduce", "barrier"),
+}
 LAUNCH_SECONDS = 900
 SKEW_METRICS = {"in-call": "in_call_us", "after-last": "after_last_us", "span": "span_us"}
 
@@ -51,6 +58,7 @@ class Peer:
     launcher: list[str] = field(default_factory=list)
     library: str = ""  # what its ranks must say that they run
     osu: Path | None = None
+    collectives: set[str] = field(default_factory=set)  # empty: all that the user asked for
 
 
 class LaunchError(Exception):
@@ -63,45 +71,53 @@ def mca(**parameters: object) -> dict[str, str]:
 
 def tuned_peers(job: Json) -> list[Peer]:
     """One launch forces the same number on every collective that has it."""
-    wanted = {result["collective"] for result in job["results"]}
     peers = []
     for number in range(1, max(TUNED_ALGORITHMS.values()) + 1):
         for segment in (0, SEGMENT):
-            forced: dict[str, object] = {}
-            for name in sorted(wanted):
+            label = f"tuned {number}" + (f"/{segment // 1024}K" if segment else "")
+            peer = Peer(label, mca(coll_tuned_use_dynamic_rules=1))
+            for name, count in TUNED_ALGORITHMS.items():
                 legal = job["ranks"] == 2 or (name, number) not in TUNED_FOR_TWO
-                if number > TUNED_ALGORITHMS[name] or not legal:
-                    continue
-                if not segment:
-                    forced[f"coll_tuned_{name}_algorithm"] = number
-                elif number in TUNED_SEGMENTED.get(name, ()):
-                    forced[f"coll_tuned_{name}_algorithm"] = number
-                    forced[f"coll_tuned_{name}_algorithm_segmentsize"] = segment
-            if forced:
-                name = f"tuned {number}" + (f"/{segment // 1024}K" if segment else "")
-                peers.append(Peer(name, mca(coll_tuned_use_dynamic_rules=1, **forced)))
+                useful = not segment or number in TUNED_SEGMENTED.get(name, ())
+                if number <= count and legal and useful:
+                    key = f"coll_tuned_{name}_algorithm"
+                    peer.environment |= mca(**{key: number, f"{key}_segmentsize": segment})
+                    peer.collectives.add(name)
+            if peer.collectives:
+                peers.append(peer)
     return peers
 
 
 def own_library_peers(job: Json, groups: list[str]) -> list[Peer]:
     """The components of the Open MPI that evcoll was built for."""
-    han = mca(coll_han_priority=100)
-    over_adapt = mca(**{f"coll_han_{name}_up_module": 1 for name in TUNED_SEGMENTED})
+
+    def component(name: str) -> Peer:
+        first = mca(**{f"coll_{name}_priority": 100})
+        return Peer(name, first, collectives=set(COMPONENT_COLLECTIVES[name]))
+
+    over_adapt = component("han")
+    over_adapt.name = "han+adapt"
+    over_adapt.environment |= mca(**{f"coll_han_{name}_up_module": 1 for name in TUNED_SEGMENTED})
     spread = job["nodes"] > 1  # coll/sm serves only one node, and han only several
     choices = {
-        "default": [Peer("default")],
-        "sm": [] if spread else [Peer("sm", mca(coll_sm_priority=100))],
-        "adapt": [Peer("adapt", mca(coll_adapt_priority=100))],
-        "han": [Peer("han", han), Peer("han+adapt", han | over_adapt)] if spread else [],
+        "default": [Peer("default", collectives=set(TUNED_ALGORITHMS))],
+        "sm": [] if spread else [component("sm")],
+        "adapt": [component("adapt")],
+        "han": [component("han"), over_adapt] if spread else [],
         "tuned": tuned_peers(job),
     }
-    return [peer for group in groups for peer in choices.get(group, [])]
+    peers = [peer for group in groups for peer in choices.get(group, [])]
+    for peer in peers:
+        peer.collectives &= {result["collective"] for result in job["results"]}
+    return [peer for peer in peers if peer.collectives]
 
 
 def build_timer(headers: Path, prefix: Path, folder: Path) -> Path:
     program = folder / f"timer-{prefix.name}"
     if not program.exists():
-        sources = [str(path) for pattern in TIMER_SOURCES for path in SOURCE.glob("bench/" + pattern)]
+        sources = [
+            str(path) for pattern in TIMER_SOURCES for path in SOURCE.glob("bench/" + pattern)
+        ]
         compiler = os.environ.get("CC", "cc").split()
         flags = ["-std=c11", "-O2", "-D_GNU_SOURCE", f"-I{SOURCE}", f"-I{headers}/include"]
         library = sorted(prefix.glob("lib/libmpi.so*"))[0]
@@ -153,11 +169,17 @@ def launch(peer: Peer, settings: argparse.Namespace, by_osu: bool) -> Json:
     method = ["--osu", str(peer.osu), "--budget", "0"] if by_osu else ["--budget", "30ms"]
     ranks = ["--ranks", str(settings.ranks)] if settings.ranks and not peer.launcher else []
     command = [settings.evcoll, "bench", "--json", *method, *ranks, *settings.options]
+    for collective in sorted(peer.collectives) or settings.collective:
+        command += ["--collective", collective]
     command += [*peer.options, "--", *peer.launcher]
     # Unlike subprocess's own time-out, this one lets the command end its ranks.
     limit = ["timeout", "--foreground", "--kill-after=20", str(LAUNCH_SECONDS)]
     done = subprocess.run(
-        limit + command, env=os.environ | peer.environment, capture_output=True, text=True, check=False
+        limit + command,
+        env=os.environ | peer.environment,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if done.returncode != 0:
         raise LaunchError(done.stderr.strip() or f"status {done.returncode}")
@@ -225,12 +247,12 @@ def print_table(title: str, rows: list[Json]) -> None:
     for row in rows:
         ours, theirs = row["launches_us"]["evcoll"], row["launches_us"][row["best_peer"]]
         unsure = min(ours) <= max(theirs) and min(theirs) <= max(ours)
-        times = [row[key] for key in ("evcoll_us", "stock_us", "best_peer_us")]
-        print(
-            f"{row['collective']:11}{size_label(row['bytes']):>6}  {row['mode']:12}{row['metric']:11}"
-            + "".join(f"{time:10.{3 if time < 10 else 1}f}" if time else f"{'-':>10}" for time in times)
-            + f"{row['best_peer_us'] / row['evcoll_us']:7.2f}x{'*' if unsure else ' '} {row['best_peer']}"
-        )
+        lead = row["best_peer_us"] / row["evcoll_us"]
+        line = f"{row['collective']:11}{size_label(row['bytes']):>6}  "
+        line += f"{row['mode']:12}{row['metric']:11}"
+        for time in (row["evcoll_us"], row["stock_us"], row["best_peer_us"]):
+            line += f"{time:10.{3 if time < 10 else 1}f}" if time else f"{'-':>10}"
+        print(f"{line}{lead:7.2f}x{'*' if unsure else ' '} {row['best_peer']}")
     for rival, key in (("the default", "stock_us"), ("the best peer", "best_peer_us")):
         for metric in sorted({row["metric"] for row in rows}):
             leads = [r[key] / r["evcoll_us"] for r in rows if r[key] and r["metric"] == metric]
@@ -250,10 +272,13 @@ def compare(settings: argparse.Namespace, folder: Path) -> Json:
     # Of tuned's many algorithms only those go on that win a cell, and they start afresh.
     forced = [peer for peer in peers if peer.name.startswith("tuned")]
     heats = Contest(by_osu=False)
-    say(f"trying {len(forced)} forced algorithms")
+    if forced:
+        say(f"trying {len(forced)} forced algorithms")
     heats.play_round(forced, settings)
-    winners = {heats.fastest(cell, {peer.name for peer in forced}) for cell in heats.times}
-    peers = [evcoll] + [peer for peer in peers if peer not in forced or peer.name in winners]
+    winners = {cell: heats.fastest(cell, {peer.name for peer in forced}) for cell in heats.times}
+    for peer in forced:
+        peer.collectives = {cell.collective for cell, name in winners.items() if name == peer.name}
+    peers = [evcoll] + [peer for peer in peers if peer not in forced or peer.collectives]
 
     contests = {"evcoll": Contest(by_osu=False)}
     if settings.osu:
@@ -268,7 +293,9 @@ def compare(settings: argparse.Namespace, folder: Path) -> Json:
         "version": 1,
         **{key: job[key] for key in ("setting", "description", "ranks", "nodes")},
         "results": {timer: contest.rows(names) for timer, contest in contests.items()},
-        "failed": {name: why for c in (heats, *contests.values()) for name, why in c.failed.items()},
+        "failed": {
+            name: why for c in (heats, *contests.values()) for name, why in c.failed.items()
+        },
     }
 
 
@@ -290,6 +317,10 @@ def read_settings() -> argparse.Namespace:
     add("--json", action="store_true", help="print JSON, with every launch's figure")
     add("options", nargs="*", metavar="OPTION", help="for evcoll bench, after --")
     settings = parser.parse_args()
+    # Each peer gets its own list of collectives.
+    passed_on = argparse.ArgumentParser(prog=parser.prog, add_help=False, allow_abbrev=False)
+    passed_on.add_argument("--collective", action="append", default=[])
+    _, settings.options = passed_on.parse_known_args(settings.options, settings)
     settings.only = settings.only.split(",")
     for name in set(settings.only) - set(GROUPS):
         parser.error(f"--only: there is no peer '{name}'; choose from {', '.join(GROUPS)}")
@@ -302,6 +333,7 @@ def read_settings() -> argparse.Namespace:
 
 def main() -> int:
     settings = read_settings()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory(prefix="evcoll-peers-") as folder:
             report = compare(settings, Path(folder))
@@ -313,7 +345,9 @@ def main() -> int:
     if settings.json:
         print(json.dumps(report, indent=2))
     else:
-        print("{ranks} ranks on {nodes} host(s), {setting}. Default: {description}.".format(**report))
+        print(
+            "{ranks} ranks on {nodes} host(s), {setting}. Default: {description}.".format(**report)
+        )
         for timer, rows in report["results"].items():
             print_table("Timed by " + ("OSU" if timer == "osu" else "evcoll"), rows)
         if report["failed"]:

@@ -41,7 +41,7 @@ typedef struct {
     int ranks_per_node; /* on the fullest node */
     double link_rate;   /* bytes per second; 0 if unknown */
     bool crowded;       /* ranks share cores */
-    bool yielding;      /* Open MPI was told to yield when idle */
+    bool yielding;      /* crowded, and Open MPI was told to yield when idle */
     bool osu;           /* the figures are OSU's own */
     /* The MPI library; for a simulation, the modelled machine. */
     evcoll_label_t description;

@@ -60,7 +60,7 @@ static bool check_sides(const evcoll_arena_t *arena, evcoll_error_t *error)
     evcoll_error_t ignored;
     refuse(error, "evcoll's plugins are not in the same state on all ranks; run evcoll doctor with "
                   "the same launcher to see why");
-    bool sound = !arena->setup.plugins || evcoll_plugins_serve(arena->evcoll[0], error);
+    bool sound = evcoll_plugins_serve(arena->evcoll[0], error);
     if (evcoll_plugins_serve(arena->stock[0], &ignored)) {
         sound = refuse(error, "this Open MPI ignores ompi_comm_coll_preference, so it has no stock "
                               "communicator beside evcoll's; compare with --osu instead");
@@ -78,7 +78,7 @@ static bool check_job(const evcoll_arena_t *arena, evcoll_error_t *error)
     if (arena->harness.ranks < 2) {
         return refuse(error, "the job has one rank, and a collective needs two; launch more");
     }
-    return check_sides(arena, error);
+    return !arena->setup.plugins || check_sides(arena, error);
 }
 
 static bool check_task(const evcoll_harness_t *harness, const evcoll_trial_t *trial,
@@ -101,7 +101,7 @@ static bool run(evcoll_arena_t *arena, char *const *tasks, evcoll_error_t *error
         .nodes = harness->nodes,
         .ranks_per_node = harness->ranks_per_node,
         .crowded = harness->crowded,
-        .yielding = evcoll_harness_most(harness, !evcoll_library_yields()) == 0,
+        .yielding = harness->crowded && evcoll_harness_most(harness, !evcoll_library_yields()) == 0,
         .description = library_name(),
     };
     if (!check_job(arena, error)) {
@@ -141,14 +141,20 @@ int main(int argc, char **argv)
     } else {
         MPI_Init(NULL, NULL);
     }
-    evcoll_variables_open();
     open_arena(&arena);
+    /* MPI_T takes as long to open as the job does to start, and otherwise has nothing to tell. */
+    const bool questions = arena.setup.plugins || arena.harness.crowded;
+    if (questions) {
+        evcoll_variables_open();
+    }
     evcoll_error_t error;
     if (!run(&arena, argv + 2, &error) && arena.harness.rank == 0) {
         evcoll_answer_error(&error);
     }
     close_arena(&arena);
-    evcoll_variables_close();
+    if (questions) {
+        evcoll_variables_close();
+    }
     MPI_Finalize();
     /* The command reports an error; a failing status would bury it under the launcher's. */
     return EXIT_SUCCESS;
