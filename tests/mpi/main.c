@@ -6,6 +6,7 @@
 
 #include "tests/mpi/cases/cases.h"
 #include "tests/mpi/support/shim.h"
+#include "tests/mpi/support/tap.h"
 
 static const evcoll_case_t *const lists[] = {
     evcoll_shape_cases,   evcoll_datatype_cases, evcoll_reduction_cases,    evcoll_arrival_cases,
@@ -21,6 +22,7 @@ static const char usage[] =
     "  --threads        initialise for MPI_THREAD_MULTIPLE\n"
     "  --shares-calls   other components may serve calls, so only the results are checked\n"
     "  --bind LIST      the processors of a synthetic topology that this rank is on\n"
+    "  --accelerator    this rank pretends that Open MPI uses one\n"
     "cases:";
 
 static _Noreturn void refuse(void)
@@ -51,13 +53,10 @@ static const evcoll_case_t *find_case(const char *name)
 static int read_options(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"seed", required_argument, NULL, 's'},
-        {"only", required_argument, NULL, 'o'},
-        {"long", no_argument, NULL, 'l'},
-        {"threads", no_argument, NULL, 't'},
-        {"shares-calls", no_argument, NULL, 'c'},
-        {"bind", required_argument, NULL, 'b'},
-        {NULL, 0, NULL, 0},
+        {"seed", required_argument, NULL, 's'},   {"only", required_argument, NULL, 'o'},
+        {"long", no_argument, NULL, 'l'},         {"threads", no_argument, NULL, 't'},
+        {"shares-calls", no_argument, NULL, 'c'}, {"bind", required_argument, NULL, 'b'},
+        {"accelerator", no_argument, NULL, 'a'},  {NULL, 0, NULL, 0},
     };
     int level = MPI_THREAD_SINGLE;
     for (int option = 0; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -71,6 +70,8 @@ static int read_options(int argc, char **argv)
             level = MPI_THREAD_MULTIPLE;
         } else if (option == 'c') {
             evcoll_test.shares_calls = true;
+        } else if (option == 'a') {
+            evcoll_shim_at_start(evcoll_tap_feign_accelerator);
         } else if (option == 'b') {
             evcoll_shim_bind(optarg);
         } else {

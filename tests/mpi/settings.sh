@@ -74,6 +74,11 @@ expect_notices 1 'rank 2 has not loaded the plugins'
 odd_one 1 'OMPI_MCA_coll=^evhan' --shares-calls
 expect_notices 1 'ranks 0 and 1 differ'
 
+OMPI_MCA_coll_evcoll_report=report.json launch 2 "${cases[@]}" --shares-calls basics \
+    : -np 1 "${cases[@]}" --shares-calls --accelerator basics
+expect_notices 1 'accelerator on rank 2'
+expect_report '.calls != [] and all(.calls[]; .choice == "stock")'
+
 launch 3 "${cases[@]}" unequal-keys
 expect_notices 1 'differ'
 launch 3 "${cases[@]}" bad-key

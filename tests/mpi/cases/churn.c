@@ -1,8 +1,10 @@
 /* What communicators and requests cost while they live, and leave behind when they go. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/mpi/cases/cases.h"
+#include "tests/mpi/support/persistent.h"
 #include "tests/mpi/support/tap.h"
 #include "tests/mpi/support/usage.h"
 
@@ -10,6 +12,8 @@ enum {
     /* Open MPI's own lists grow by about this much when a rank once falls far behind. */
     HEAP_SLACK = 512 * 1024,
     IDLE_COMMUNICATOR_BYTES = 4096,
+    /* Later rounds repeat the calls of these, since the report keeps a row for each new kind. */
+    WARM_ROUNDS = 500,
 };
 
 static void use(MPI_Comm comm, int round)
@@ -40,17 +44,17 @@ static void expect_flat(evcoll_usage_t before, size_t rounds)
 /* Every tenth communicator has shared memory, and one in a hundred sees every kind of call. */
 static void churn_rounds(size_t rounds)
 {
-    evcoll_dice_t dice = evcoll_dice(evcoll_test.seed, 0);
     for (size_t round = 0; round < rounds; round++) {
         MPI_Comm comm;
         if (round % 10 == 0) {
             evcoll_doing("round %zu", round);
-            comm = evcoll_steerable(MPI_COMM_WORLD);
+            comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
         } else {
             MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         }
         use(comm, (int) round);
         if (round % 100 < 2) {
+            evcoll_dice_t dice = evcoll_dice(evcoll_test.seed, round % WARM_ROUNDS);
             evcoll_try_all(comm, 16 * KIB, &dice);
         }
         MPI_Comm_free(&comm);
@@ -60,7 +64,7 @@ static void churn_rounds(size_t rounds)
 static void churn(void)
 {
     const size_t rounds = evcoll_amount(7000, 70000);
-    churn_rounds(1000);
+    churn_rounds(WARM_ROUNDS);
     const evcoll_usage_t before = evcoll_usage();
     churn_rounds(rounds);
     expect_flat(before, rounds);
@@ -70,10 +74,10 @@ static void churn(void)
 static void request_churn(void)
 {
     const size_t rounds = evcoll_amount(3000, 70000);
-    evcoll_dice_t dice = evcoll_dice(evcoll_test.seed, 0);
     evcoll_usage_t before = {0};
-    for (size_t round = 0; round < 500 + rounds; round++) {
-        if (round == 500) {
+    for (size_t round = 0; round < WARM_ROUNDS + rounds; round++) {
+        evcoll_dice_t dice = evcoll_dice(evcoll_test.seed, round % WARM_ROUNDS);
+        if (round == WARM_ROUNDS) {
             before = evcoll_usage();
         }
         evcoll_recipe_t recipe = {.comm = MPI_COMM_WORLD, .collective = round % EVCOLL_COLLECTIVES};
@@ -82,6 +86,33 @@ static void request_churn(void)
         evcoll_try(&recipe);
     }
     expect_flat(before, rounds);
+}
+
+/* For a PML with few tags. Persistent requests then go below, and all other calls carry on. */
+static void tags_run_out(void)
+{
+    evcoll_recipe_t recipe = {.comm =
+                                  evcoll_duplicate_with(MPI_COMM_WORLD, "evcoll_barrier_algorithm",
+                                                        "evadapt:dissemination"),
+                              .atoms = 1000};
+    for (size_t made = 0;
+         strcmp(evcoll_observe_text("last_choice", recipe.comm).text, "stock") != 0; made++) {
+        MPI_Request request;
+        MPI_Barrier_init(recipe.comm, MPI_INFO_NULL, &request);
+        if (made % 100 == 0) {
+            evcoll_doing("using persistent request %zu", made);
+            MPI_Start(&request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        }
+        MPI_Request_free(&request);
+    }
+    for (; recipe.collective < EVCOLL_COLLECTIVES; recipe.collective++) {
+        for (recipe.mode = 0; recipe.mode < EVCOLL_MODES; recipe.mode++) {
+            recipe.stock = recipe.mode == EVCOLL_PERSISTENT;
+            evcoll_try(&recipe);
+        }
+    }
+    MPI_Comm_free(&recipe.comm);
 }
 
 /* Many alive at once, far past the shared-memory budget. Most are then freed, by each rank in an
@@ -98,7 +129,7 @@ static void crowd(void)
         if (i % 2) {
             MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
         } else {
-            comms[i] = evcoll_steerable(MPI_COMM_WORLD);
+            comms[i] = evcoll_eager_duplicate(MPI_COMM_WORLD);
         }
         use(comms[i], (int) i);
     }
@@ -202,6 +233,11 @@ static void lifetime(void)
 }
 
 const evcoll_case_t evcoll_churn_cases[] = {
-    {"churn", churn}, {"request-churn", request_churn}, {"crowd", crowd},
-    {"idle", idle},   {"lifetime", lifetime},           {NULL, NULL},
+    {"churn", churn},
+    {"request-churn", request_churn},
+    {"tags-run-out", tags_run_out},
+    {"crowd", crowd},
+    {"idle", idle},
+    {"lifetime", lifetime},
+    {NULL, NULL},
 };

@@ -102,7 +102,7 @@ static void try_bridge(MPI_Comm inter, int side)
     try_across(inter, side, EVCOLL_NONBLOCKING);
     MPI_Comm merged;
     MPI_Intercomm_merge(inter, side, &merged);
-    MPI_Comm steerable = evcoll_steerable(merged);
+    MPI_Comm steerable = evcoll_eager_duplicate(merged);
     use_and_free(merged, 0);
     use_and_free(steerable, 1);
 }
@@ -223,7 +223,7 @@ static void callbacks(void)
 static void stock(void)
 {
     evcoll_dice_t dice = evcoll_dice(evcoll_test.seed, 0);
-    evcoll_recipe_t recipe = {.comm = evcoll_steerable(MPI_COMM_WORLD)};
+    evcoll_recipe_t recipe = {.comm = evcoll_eager_duplicate(MPI_COMM_WORLD)};
     for (int round = 0; round < 6 * EVCOLL_COLLECTIVES; round++) {
         recipe.collective = (evcoll_collective_t) (round / 2 % EVCOLL_COLLECTIVES);
         recipe.stock = round % 2 == 0;

@@ -47,7 +47,7 @@ static void return_errors(evcoll_visit_fn *visit, unsigned stops)
 
 static void renew(evcoll_recipe_t *recipe)
 {
-    recipe->comm = evcoll_steerable(MPI_COMM_WORLD);
+    recipe->comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
     evcoll_steer(recipe);
 }
 

@@ -57,7 +57,7 @@ static void refusals(void)
         const int victim = victims[round % LENGTH(victims)];
         const bool everyone = round % LENGTH(victims) == LENGTH(victims) - 1;
         evcoll_shim_refuse(refusal, victim == evcoll_test.rank);
-        MPI_Comm comm = evcoll_steerable(MPI_COMM_WORLD);
+        MPI_Comm comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
         exercise(comm, &dice);
 
         evcoll_doing("refusal %d on rank %d", (int) refusal, victim);
@@ -88,7 +88,7 @@ static void budget(void)
     for (int round = 0; round < 2; round++) {
         size_t total = 0;
         for (size_t i = 0; i < LENGTH(comms); i++) {
-            comms[i] = evcoll_steerable(MPI_COMM_WORLD);
+            comms[i] = evcoll_eager_duplicate(MPI_COMM_WORLD);
             MPI_Barrier(comms[i]);
             if (i % 40 == 0) {
                 exercise(comms[i], &dice);
@@ -125,7 +125,7 @@ static void signals(void)
     timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
     evcoll_dice_t dice = evcoll_dice(evcoll_test.seed, 0);
     for (int round = 0; round < 3; round++) {
-        MPI_Comm comm = evcoll_steerable(MPI_COMM_WORLD);
+        MPI_Comm comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
         exercise(comm, &dice);
         EXPECT((evcoll_observe_number("shared_bytes", comm) > 0) == has_neighbours(),
                "a signal cost the communicator its shared memory");

@@ -31,6 +31,8 @@ typedef struct {
     pending_t pending[REQUESTS];
 } program_t;
 
+/* Open MPI's own code limits threads here: it can crash in their first MPI_Cart_create, and
+ * deadlock if they make communicators from parents with different members. */
 static MPI_Comm draw_communicator(MPI_Comm world, evcoll_dice_t *dice)
 {
     const int rank = evcoll_rank_in(world);
@@ -38,7 +40,7 @@ static MPI_Comm draw_communicator(MPI_Comm world, evcoll_dice_t *dice)
     evcoll_dice_t mine = evcoll_dice(evcoll_roll(dice), (uint64_t) rank);
     const int key = (int) evcoll_roll_below(&mine, 1000);
     MPI_Comm comm = MPI_COMM_NULL;
-    switch (evcoll_roll_below(dice, 6)) {
+    switch (evcoll_roll_below(dice, world == MPI_COMM_WORLD ? 6 : 5)) {
     case 0:
         MPI_Comm_dup(world, &comm);
         break;
@@ -70,11 +72,6 @@ static void replace_venue(const program_t *program, venue_t *venue, evcoll_dice_
     }
     *venue = (venue_t){.comm = draw_communicator(program->world, dice)};
     venue->steerable = evcoll_roll_below(dice, 3) > 0;
-    if (venue->comm != MPI_COMM_NULL && venue->steerable) {
-        MPI_Comm plain = venue->comm;
-        venue->comm = evcoll_steerable(plain);
-        MPI_Comm_free(&plain);
-    }
 }
 
 /* Safe at any point: every rank has started these before any later step that could block it. */

@@ -141,7 +141,7 @@ static void visit_first_call(evcoll_recipe_t recipe, evcoll_dice_t *dice)
         MPI_Comm_dup(MPI_COMM_WORLD, &plain.comm);
         start_in_turn(plain, dice);
     }
-    recipe.comm = evcoll_steerable(MPI_COMM_WORLD);
+    recipe.comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
     evcoll_steer(&recipe);
     start_in_turn(recipe, dice);
 }
@@ -198,7 +198,7 @@ static void tags(void)
     evcoll_dice_t dice = evcoll_dice(evcoll_test.seed, 0);
     evcoll_dice_t own = own_dice();
     const int rank = evcoll_test.rank;
-    MPI_Comm comm = evcoll_steerable(MPI_COMM_WORLD);
+    MPI_Comm comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
     int stray = 0;
     MPI_Request wildcard;
     MPI_Irecv(&stray, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &wildcard);
@@ -304,12 +304,12 @@ static void freed_early(void)
         if (round % 4 < 2) {
             MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         } else {
-            comm = evcoll_steerable(MPI_COMM_WORLD);
+            comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
         }
         create_batch(comm, repeats ? EVCOLL_PERSISTENT : EVCOLL_NONBLOCKING, trials, BATCH, &dice);
         start_batch(trials, repeats ? 0 : BATCH);
         MPI_Comm_free(&comm);
-        comm = evcoll_steerable(MPI_COMM_WORLD);
+        comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
         start_batch(trials, repeats ? BATCH : 0);
         evcoll_try_all(comm, KIB, &dice);
         MPI_Comm_free(&comm);

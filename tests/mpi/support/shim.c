@@ -35,6 +35,7 @@ void *REAL(memalign)(size_t alignment, size_t size);
 static uintptr_t code_start;
 static size_t code_bytes;
 static const char *binding;
+static void (*start_action)(void);
 static atomic_size_t allocations;
 static size_t failing_allocation;
 static bool refusing[EVCOLL_REFUSALS];
@@ -67,6 +68,11 @@ EARLY bool evcoll_shim_is_evcoll(const void *code)
 void evcoll_shim_bind(const char *processors)
 {
     binding = processors;
+}
+
+void evcoll_shim_at_start(void (*action)(void))
+{
+    start_action = action;
 }
 
 size_t evcoll_shim_allocations(void)
@@ -171,6 +177,9 @@ INTERPOSED void *mmap(void *address, size_t length, int protection, int flags, i
 INTERPOSED int hwloc_get_cpubind(hwloc_topology_t topology, hwloc_cpuset_t set, int flags)
 {
     evcoll_shim_arm(); /* this comes during MPI_Init */
+    if (start_action != NULL && CALLED_BY_EVCOLL()) {
+        start_action();
+    }
     if (binding != NULL && CALLED_BY_EVCOLL()) {
         return hwloc_bitmap_list_sscanf(set, binding);
     }

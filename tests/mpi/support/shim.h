@@ -22,6 +22,10 @@ bool evcoll_shim_is_evcoll(const void *code);
  * that a synthetic topology has and this machine need not. */
 void evcoll_shim_bind(const char *processors);
 
+/* Before MPI_Init: something to do in there, just before evcoll describes this rank to the others.
+ */
+void evcoll_shim_at_start(void (*action)(void));
+
 /* How many evcoll has asked for. */
 size_t evcoll_shim_allocations(void);
 /* Fails the one with this number; 0 for none. */

@@ -27,7 +27,7 @@ MPI_Comm evcoll_duplicate_with(MPI_Comm parent, const char *key, const char *val
     return comm;
 }
 
-MPI_Comm evcoll_steerable(MPI_Comm parent)
+MPI_Comm evcoll_eager_duplicate(MPI_Comm parent)
 {
     return evcoll_duplicate_with(parent, "evcoll_bcast_algorithm", "auto");
 }
@@ -108,7 +108,7 @@ static void stop_at(evcoll_recipe_t recipe, evcoll_dice_t dice, evcoll_visit_fn 
 void evcoll_tour(MPI_Comm parent, unsigned collectives, unsigned stops, uint64_t salt,
                  evcoll_visit_fn *visit)
 {
-    evcoll_recipe_t recipe = {.comm = evcoll_steerable(parent)};
+    evcoll_recipe_t recipe = {.comm = evcoll_eager_duplicate(parent)};
     evcoll_dice_t seeds = evcoll_dice(evcoll_test.seed, salt);
     for (recipe.collective = 0; recipe.collective < EVCOLL_COLLECTIVES; recipe.collective++) {
         if (!(collectives & ONLY(recipe.collective))) {

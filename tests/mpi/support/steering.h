@@ -24,8 +24,8 @@ bool evcoll_left_to_stock(MPI_Comm comm);
 
 /* A duplicate with one info key. */
 MPI_Comm evcoll_duplicate_with(MPI_Comm parent, const char *key, const char *value);
-/* A duplicate that can be steered. It sets up shared memory in its first call. */
-MPI_Comm evcoll_steerable(MPI_Comm parent);
+/* A duplicate that sets up shared memory in its first call. */
+MPI_Comm evcoll_eager_duplicate(MPI_Comm parent);
 /* Collective. Applies the recipe's `forced` and `stock` to its communicator. */
 void evcoll_steer(const evcoll_recipe_t *recipe);
 

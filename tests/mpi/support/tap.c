@@ -3,6 +3,11 @@
 
 #include "ompi/constants.h"
 #include "ompi/mca/pml/pml.h"
+#if OMPI_MAJOR_VERSION >= 5
+#include "opal/mca/accelerator/base/base.h"
+#else
+#include "opal/runtime/opal_params.h"
+#endif
 
 #include "tests/mpi/support/shim.h"
 #include "tests/mpi/support/tap.h"
@@ -55,4 +60,14 @@ void evcoll_tap_remove(void)
 {
     mca_pml.pml_isend = real.pml_isend;
     mca_pml.pml_irecv = real.pml_irecv;
+}
+
+void evcoll_tap_feign_accelerator(void)
+{
+#if OMPI_MAJOR_VERSION >= 5
+    mca_base_component_t *component = &opal_accelerator_base_selected_component.base_version;
+    snprintf(component->mca_component_name, sizeof component->mca_component_name, "feigned");
+#else
+    opal_cuda_support = true;
+#endif
 }

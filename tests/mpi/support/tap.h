@@ -16,4 +16,7 @@ typedef struct {
 evcoll_tap_t *evcoll_tap_insert(void);
 void evcoll_tap_remove(void);
 
+/* Makes Open MPI say that it uses an accelerator, which is all that evcoll goes by. */
+void evcoll_tap_feign_accelerator(void);
+
 #endif
