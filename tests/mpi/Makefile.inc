@@ -29,7 +29,7 @@ tests_mpi_run_cases_SOURCES = \
     tests/mpi/support/usage.c tests/mpi/support/usage.h
 # The plugins' flags, because tap.c needs the PML's header.
 tests_mpi_run_cases_CPPFLAGS = $(PLUGIN_CPPFLAGS)
-tests_mpi_run_cases_LDADD = $(CORE_LIBS) $(MPI_LIBS) -ldl
+tests_mpi_run_cases_LDADD = $(CORE_LIBS) $(OMPI_LIBS) -ldl
 
 check_PROGRAMS += tests/mpi/sessions
 tests_mpi_sessions_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
