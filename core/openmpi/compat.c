@@ -23,6 +23,11 @@
 
 static char modex_key[] = "coll.evcoll";
 
+/* Seconds. PMIx 5's look-ups that do not wait miss data that exists, even after a collecting fence,
+ * and its launcher waits for ever for a key that does not. All processes have committed theirs by
+ * the time that anybody asks, so this only has to cover a look-up on the owner's host. */
+static const int modex_timeout = 5;
+
 #if OMPI_MAJOR_VERSION == 4
 
 uint64_t evcoll_comm_id(const ompi_communicator_t *comm, bool *reused)
@@ -44,6 +49,30 @@ bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_in
     opal_info_get(info, given, MPI_MAX_INFO_VAL, value->text, &found);
     if (!found) {
         opal_info_get(info, key, MPI_MAX_INFO_VAL, value->text, &found);
+    }
+    return found;
+}
+
+bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes)
+{
+    const opal_process_name_t name = {.jobid = OMPI_PROC_MY_NAME->jobid, .vpid = rank};
+    opal_list_t directives;
+    opal_value_t timeout;
+    OBJ_CONSTRUCT(&directives, opal_list_t);
+    OBJ_CONSTRUCT(&timeout, opal_value_t);
+    timeout.key = OPAL_PMIX_TIMEOUT;
+    timeout.type = OPAL_INT;
+    timeout.data.integer = modex_timeout;
+    opal_list_append(&directives, &timeout.super);
+
+    opal_value_t *value = NULL;
+    const bool found = opal_pmix.get(&name, modex_key, &directives, &value) == OPAL_SUCCESS &&
+                       value != NULL && (size_t) value->data.bo.size == bytes;
+    if (found) {
+        memcpy(data, value->data.bo.bytes, bytes);
+    }
+    if (value != NULL) {
+        OBJ_RELEASE(value);
     }
     return found;
 }
@@ -101,6 +130,27 @@ bool evcoll_info_get(const ompi_communicator_t *comm, const char *key, evcoll_in
     return true;
 }
 
+bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes)
+{
+    const opal_process_name_t name = {.jobid = OMPI_PROC_MY_NAME->jobid, .vpid = rank};
+    pmix_proc_t process;
+    pmix_info_t timeout;
+    OPAL_PMIX_CONVERT_NAME(&process, &name);
+    PMIX_INFO_LOAD(&timeout, PMIX_TIMEOUT, &modex_timeout, PMIX_INT);
+
+    pmix_value_t *value = NULL;
+    const bool found = PMIx_Get(&process, modex_key, &timeout, 1, &value) == PMIX_SUCCESS &&
+                       value != NULL && value->data.bo.size == bytes;
+    if (found) {
+        memcpy(data, value->data.bo.bytes, bytes);
+    }
+    if (value != NULL) {
+        PMIX_VALUE_RELEASE(value);
+    }
+    PMIX_INFO_DESTRUCT(&timeout);
+    return found;
+}
+
 uint32_t evcoll_job_size(void)
 {
     return PMIx_Initialized() ? opal_process_info.num_procs : 0;
@@ -150,22 +200,6 @@ bool evcoll_modex_put(const void *data, size_t bytes)
     OPAL_MODEX_SEND_STRING(status, PMIX_GLOBAL, modex_key, data, bytes);
 #endif
     return status == OPAL_SUCCESS;
-}
-
-bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes)
-{
-    const opal_process_name_t name = {.jobid = OMPI_PROC_MY_NAME->jobid, .vpid = rank};
-    uint8_t *received = NULL;
-    size_t length = 0;
-    int status = OPAL_SUCCESS;
-    /* Not the forms that do not wait: even after a collecting fence they miss data that exists. */
-    OPAL_MODEX_RECV_STRING(status, modex_key, &name, &received, &length);
-    const bool found = status == OPAL_SUCCESS && received != NULL && length == bytes;
-    if (found) {
-        memcpy(data, received, bytes);
-    }
-    free(received);
-    return found;
 }
 
 struct hwloc_topology *evcoll_open_mpi_topology(void)

@@ -13,7 +13,6 @@
 #include "opal/class/opal_hash_table.h"
 
 #define NOBODY UINT32_MAX
-#define ENOUGH_ABSENCES 3U
 
 enum {
     USES_ACCELERATOR = 1 << 0,
@@ -195,20 +194,21 @@ static void adopt_settings(const survey_t *survey)
     }
 }
 
-/* Rank 0 speaks for the job, or else the first rank that has the plugins. As each absence takes a
- * while to establish, a few in a row must do. */
+/* Rank 0 speaks for the job, if it has the plugins. Each absence takes a while to establish, so
+ * only a few others are tried. */
 static bool is_speaker(const survey_t *survey)
 {
     if (survey->missing != 0) {
         return job.rank == 0;
     }
-    for (uint32_t rank = job.rank - 1; rank > 0 && job.rank - rank <= ENOUGH_ABSENCES; rank--) {
+    const uint32_t deputies[] = {job.ranks - 1, job.ranks / 2, 1};
+    for (size_t i = 0; i < sizeof deputies / sizeof *deputies; i++) {
         record_t record;
-        if (evcoll_modex_get(rank, &record, sizeof record)) {
-            return false;
+        if (deputies[i] == job.rank || evcoll_modex_get(deputies[i], &record, sizeof record)) {
+            return deputies[i] == job.rank;
         }
     }
-    return true;
+    return false;
 }
 
 /* The job gets at most one notice about its settings: the gravest. */
@@ -287,13 +287,6 @@ const evcoll_job_t *evcoll_job(void)
     }
     pthread_mutex_unlock(&lock);
     return read ? &job : NULL;
-}
-
-void evcoll_job_check(void)
-{
-    if (OMPI_PROC_MY_NAME->vpid == 0 || (own.flags & HAS_ERROR)) {
-        (void) evcoll_job();
-    }
 }
 
 void evcoll_job_forget(void)

@@ -33,8 +33,6 @@ typedef struct {
 bool evcoll_job_publish(void);
 /* Reads the records the first time, from any thread. NULL without memory. */
 const evcoll_job_t *evcoll_job(void);
-/* Has the records read now if this rank may have something to tell the user about them. */
-void evcoll_job_check(void);
 void evcoll_job_forget(void);
 
 /* Where a rank of the job on this node is bound. */

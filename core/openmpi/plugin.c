@@ -134,8 +134,10 @@ static bool call_at_finalize(const evcoll_job_t *job)
 
 void evcoll_plugin_begin_job(void)
 {
-    evcoll_job_check();
-    const evcoll_job_t *job = evcoll_settings.report ? evcoll_job() : NULL;
+    /* All ranks read the records now, side by side. PMIx joins a host's requests for one process,
+     * so a rank that later asked for a missing record would fail another's request for an address.
+     */
+    const evcoll_job_t *job = evcoll_job();
     if (job == NULL || !job->report || !call_at_finalize(job)) {
         return;
     }
