@@ -30,6 +30,16 @@ static const int modex_timeout = 5;
 
 #if OMPI_MAJOR_VERSION == 4
 
+/* The bit is not even initialized unless the PML has subscribed to its key. */
+uint32_t evcoll_overtaking_bit(ompi_communicator_t *comm)
+{
+    static const char key[] = "mpi_assert_allow_overtaking";
+    void *subscribers = NULL;
+    opal_hash_table_get_value_ptr(&comm->super.s_subscriber_table, key, sizeof key - 1,
+                                  &subscribers);
+    return subscribers != NULL ? OMPI_COMM_ASSERT_ALLOW_OVERTAKE : 0;
+}
+
 uint64_t evcoll_comm_id(const ompi_communicator_t *comm, bool *reused)
 {
     *reused = true;
@@ -107,6 +117,12 @@ int evcoll_open_mpi_progress(void)
 }
 
 #else
+
+uint32_t evcoll_overtaking_bit(ompi_communicator_t *comm)
+{
+    (void) comm;
+    return 0;
+}
 
 uint64_t evcoll_comm_id(const ompi_communicator_t *comm, bool *reused)
 {

@@ -38,11 +38,9 @@ typedef const char *evcoll_info_text_t;
 /* For the path of a small blocking call, on which a function call is a cost that shows. */
 #define EVCOLL_INLINE static inline __attribute__((always_inline))
 
-/* Whether the communicator's messages may overtake each other, even those with negative tags. */
-static inline bool evcoll_messages_overtake(const ompi_communicator_t *comm)
-{
-    return OMPI_MAJOR_VERSION == 4 && OMPI_COMM_CHECK_ASSERT_ALLOW_OVERTAKE(comm);
-}
+/* The bit of `c_assertions` that lets even messages with negative tags overtake each other; 0 if
+ * this communicator's never do. */
+uint32_t evcoll_overtaking_bit(ompi_communicator_t *comm);
 
 /* The same on all its ranks, and different from that of any other communicator that they share at
  * present. Sets `reused` if a later communicator may get it again. */

@@ -36,7 +36,7 @@ const evcoll_job_t *evcoll_job(void);
 void evcoll_job_forget(void);
 
 /* Where a rank of the job on this node is bound. */
-evcoll_place_t evcoll_job_place(const evcoll_job_t *job, uint32_t rank);
+evcoll_place_t evcoll_job_place(const evcoll_job_t *self, uint32_t rank);
 
 /* Whether the communicator has processes of another job, whose records this one has not seen. */
 bool evcoll_spans_jobs(const ompi_communicator_t *comm);

@@ -127,6 +127,7 @@ static evcoll_module_t *create(ompi_communicator_t *comm)
     }
     module->super.coll_module_enable = enable;
     module->comm = comm;
+    module->overtaking_bit = evcoll_overtaking_bit(comm);
     return module;
 }
 

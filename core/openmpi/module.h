@@ -35,8 +35,9 @@ typedef struct {
     ompi_communicator_t *comm;
     evcoll_lane_t *lane;
     evcoll_plan_t *plans[EVCOLL_COLLECTIVES]; /* most recently used first */
-    /* What the plans were made for: the communicator's assertions, and the size of its info. */
-    uint32_t assertions;
+    uint32_t overtaking_bit;
+    /* What the plans were made for: that bit's value, and the size of the communicator's info. */
+    uint32_t overtaking;
     size_t info_size;
     _Atomic(const evcoll_choice_t *) last_choice;
     uint64_t served_calls[EVCOLL_COLLECTIVES];

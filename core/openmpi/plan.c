@@ -12,7 +12,7 @@
 /* Why no call can be served at present; NULL if they can. */
 static const char *obstacle(const evcoll_module_t *module)
 {
-    if (module->aside == NULL && evcoll_messages_overtake(module->comm)) {
+    if (module->aside == NULL && module->overtaking != 0) {
         return "mpi_assert_allow_overtaking is set";
     }
     return module->aside;
@@ -137,7 +137,7 @@ static int prepare(evcoll_module_t *module, evcoll_mode_t mode)
         if (module->aside == NULL && !evcoll_keys_read(module)) {
             return MPI_ERR_NO_MEM;
         }
-        module->assertions = module->comm->c_assertions;
+        module->overtaking = module->comm->c_assertions & module->overtaking_bit;
         module->info_size = evcoll_info_size(module->comm);
     }
     if (module->aside == NULL && !evcoll_module_start(module)) {

@@ -32,7 +32,7 @@ static inline bool evcoll_plan_fits(const evcoll_plan_t *plan, unsigned kind, si
 /* False once MPI_Comm_set_info may have changed what the plans should say. */
 static inline bool evcoll_plans_hold(const evcoll_module_t *module)
 {
-    return module->assertions == module->comm->c_assertions &&
+    return module->overtaking == (module->comm->c_assertions & module->overtaking_bit) &&
            module->info_size == evcoll_info_size(module->comm);
 }
 
