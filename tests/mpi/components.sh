@@ -8,8 +8,8 @@ shapes=(3)
 ! can_emulate || shapes+=("2,1,2")
 for component in evadapt evhan; do
     for where in "${shapes[@]}"; do
-        chosen=("${sample[@]}" digits idup)
-        ! is_long || chosen+=("${values[@]}" barrier ahead persistent tags synchronous)
+        chosen=("${sample[@]}" digits idup completions)
+        ! is_long || chosen+=("${values[@]}" barrier ahead first-call persistent tags synchronous)
         check "$where" --mca coll "$component,basic,libnbc,self" "${cases[@]}" "${chosen[@]}"
         expect_report "all(.calls[]; .choice | test(\"^($component:|stock$)\"))"
     done

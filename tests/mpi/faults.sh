@@ -6,9 +6,7 @@
 shapes=(3)
 ! can_emulate || shapes+=("2,1,2")
 for where in "${shapes[@]}"; do
-    launch "$where" "${cases[@]}" refusals
+    launch "$where" "${cases[@]}" refusals failing-posts failing-allocations
     expect_served evhan
     expect_notices 1 'shared memory'
-    launch "$where" "${cases[@]}" failing-posts failing-allocations
-    expect_served
 done

@@ -23,7 +23,7 @@ fi
     requests=(completions outstanding overlap first-call idup tags persistent freed-early progress)
     communicators=(few-ranks constructors intercommunicators callbacks stock assertions)
     # A little of each kind, for launches that are about their surroundings.
-    sample=(algorithms late completions first-call random)
+    sample=(algorithms late random)
 }
 
 # Spawned jobs talk over TCP even on one host.

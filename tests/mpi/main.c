@@ -1,5 +1,6 @@
 /* Runs the named cases in order, under mpirun. The first failure ends the job. */
 #include <getopt.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +90,9 @@ int main(int argc, char **argv)
     int level = read_options(argc, argv);
     const int first = optind;
     evcoll_test.program = argv[0];
+    /* Trials allocate all the time, and fresh pages would cost more than their calls. */
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 128 * MIB);
     MPI_Init_thread(NULL, NULL, level, &level);
     evcoll_shim_arm();
     evcoll_test_explore();

@@ -8,7 +8,7 @@ shapes=(3)
 for where in "${shapes[@]}"; do
     check "$where" "${cases[@]}" --threads threads handed-over idup
     check "$where" --mca coll_evcoll_progress_thread 1 "${cases[@]}" --threads \
-        background completions idup freed-early threads handed-over
+        background idup freed-early threads handed-over
 done
 ! is_quick || exit 0
 

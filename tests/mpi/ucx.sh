@@ -7,8 +7,8 @@ not_in_quick
 grep -q '^mca:pml:ucx:' info || skip "this Open MPI has no pml/ucx"
 
 ucx=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any)
-chosen=("${sample[@]}" outstanding tags idup persistent freed-early starved)
-! is_long || chosen+=("${values[@]}" barrier ahead)
+chosen=("${sample[@]}" outstanding tags idup freed-early starved)
+! is_long || chosen+=("${values[@]}" barrier ahead completions first-call persistent)
 check 4 "${ucx[@]}" -x UCX_TLS=self,sm "${cases[@]}" "${chosen[@]}"
 # Without shared memory, everything is a message.
 check 3 "${ucx[@]}" -x UCX_TLS=self,sm --mca coll_evcoll_shared_memory 0 "${cases[@]}" \

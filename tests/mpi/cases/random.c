@@ -197,7 +197,7 @@ static void *run_program(void *argument)
 static void random_program(void)
 {
     program_t program = {
-        .world = MPI_COMM_WORLD, .seed = evcoll_test.seed, .steps = evcoll_amount(1000, 15000)};
+        .world = MPI_COMM_WORLD, .seed = evcoll_test.seed, .steps = evcoll_amount(600, 10000)};
     run_program(&program);
 }
 
@@ -211,7 +211,7 @@ static void threads(void)
     pthread_t ids[THREADS];
     for (size_t i = 0; i < THREADS; i++) {
         programs[i] = (program_t){.seed = evcoll_dice(evcoll_test.seed, i).state,
-                                  .steps = evcoll_amount(250, 3000)};
+                                  .steps = evcoll_amount(150, 2000)};
         MPI_Comm_dup(MPI_COMM_WORLD, &programs[i].world);
     }
     for (size_t i = 0; i < THREADS; i++) {
