@@ -38,6 +38,21 @@ static evcoll_cost_t up_and_down_cost(const evcoll_stage_model_t *model)
 
 const evcoll_allreduce_pattern_t evcoll_tree_pattern = {add_up_and_down, 1, up_and_down_cost};
 
+static void add_double_tree(evcoll_operation_t *operation, const evcoll_group_t *group,
+                            evcoll_span_t to, evcoll_span_t from)
+{
+    evcoll_tree_reduce(operation, EVCOLL_DOUBLE_TREE, group, to, from);
+    evcoll_tree_bcast(operation, EVCOLL_DOUBLE_TREE, group, to);
+}
+
+static evcoll_cost_t double_tree_cost(const evcoll_stage_model_t *model)
+{
+    return evcoll_cost_times(evcoll_tree_cost(EVCOLL_DOUBLE_TREE, model), 2);
+}
+
+const evcoll_allreduce_pattern_t evcoll_double_tree_pattern = {add_double_tree, 2,
+                                                               double_tree_cost};
+
 static void build(evcoll_operation_t *operation)
 {
     const evcoll_group_t everyone = evcoll_everyone(operation);
@@ -90,7 +105,7 @@ const evcoll_algorithm_t evcoll_adapt_allreduce_ring = {
 const evcoll_algorithm_t evcoll_adapt_allreduce_circulant = {
     .name = "circulant",
     .summary = "reduce-scatter and allgather in logarithmic rounds, for any number of ranks",
-    .range = {EVCOLL_PIPELINE_RANGES},
+    .range = {EVCOLL_PIPELINE_RANGES, EVCOLL_RADIX_RANGE},
     .commutative_only = true,
     ALLREDUCE(evcoll_circulant_pattern),
 };

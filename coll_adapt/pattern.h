@@ -36,6 +36,20 @@ static inline evcoll_tree_t evcoll_tree_of(const evcoll_choice_t *choice)
     return *(const evcoll_tree_t *) choice->algorithm->variant;
 }
 
+/* A k-nomial root of radix 16 over 2^31 members has 15 children for each of 8 digits. */
+#define EVCOLL_MOST_CHILDREN 120
+
+/* Positions count from the root, which is 0. */
+typedef struct {
+    int parent; /* negative at the root */
+    int count;
+    int children[EVCOLL_MOST_CHILDREN]; /* nearest first */
+} evcoll_links_t;
+
+/* The root's only child tops a binary search tree of the others, whose leaves are the odd ones.
+ * `links` starts with no parent and no children. */
+void evcoll_link_in_order(evcoll_links_t *links, int position, int size);
+
 void evcoll_tree_bcast(evcoll_operation_t *operation, evcoll_tree_t tree,
                        const evcoll_group_t *group, evcoll_span_t data);
 /* Only the group's root uses `to`. */
@@ -60,6 +74,7 @@ extern const evcoll_allreduce_pattern_t evcoll_ring_pattern;
 extern const evcoll_allreduce_pattern_t evcoll_circulant_pattern;
 extern const evcoll_allreduce_pattern_t evcoll_direct_pattern;
 extern const evcoll_allreduce_pattern_t evcoll_tree_pattern;
+extern const evcoll_allreduce_pattern_t evcoll_double_tree_pattern;
 extern const evcoll_allreduce_pattern_t evcoll_dissemination_pattern; /* for barrier alone */
 
 void evcoll_allreduce(evcoll_operation_t *operation, const evcoll_allreduce_pattern_t *pattern,

@@ -2,9 +2,9 @@
  * result and passes it on, so each sends and receives the least possible, 2 m (n - 1) / n.
  *
  *   ring       2 (n - 1) hops between neighbours. Commutative operations only.
- *   circulant  2 ceil(log n) hops for any n: the distance halves, rounding up, and each member
- *              passes the far half of what it still holds that far ahead (Träff, arXiv 2410.14234).
- *              Commutative operations only.
+ *   circulant  2 ceil(log_r n) hops for any n. In each, a member cuts what it still holds into r
+ *              arcs, keeps the nearest, and passes each other one as far ahead as it begins (for
+ *              r = 2: Träff, arXiv 2410.14234). Commutative operations only.
  *   direct     2 hops of n - 1 messages. The owner combines in rank order. */
 #include "coll_adapt/pattern.h"
 
@@ -77,10 +77,64 @@ static arc_t arc(const evcoll_operation_t *operation, const evcoll_group_t *grou
                     evcoll_parts(operation, span, 0, first + parts - size, size)}};
 }
 
-static void send_arc(evcoll_operation_t *operation, int peer, arc_t from)
+/* Waits for all that this member holds. A piece that left as soon as its own data was there would
+ * run ahead into a link that is still busy with the last round, and delay everyone. */
+static void send_arc(evcoll_operation_t *operation, int peer, arc_t from, arc_t held)
 {
     for (int i = 0; i < from.count; i++) {
-        evcoll_send(operation, peer, from.piece[i]);
+        evcoll_step_t *send = evcoll_send(operation, peer, from.piece[i]);
+        for (int j = 0; send != NULL && j < held.count; j++) {
+            evcoll_step_reads(operation, send, held.piece[j]);
+        }
+    }
+}
+
+static int kept_of(int held, int radix)
+{
+    return (held - 1) / radix + 1;
+}
+
+/* How many of the `held` parts travel `distance` members, which is a multiple of `kept`. */
+static int passed_at(int distance, int kept, int held)
+{
+    return held - distance < kept ? held - distance : kept;
+}
+
+static void scatter_round(evcoll_operation_t *operation, const evcoll_group_t *group,
+                          evcoll_span_t to, evcoll_span_t from, int kept, int held)
+{
+    for (int distance = kept; distance < held; distance += kept) {
+        send_arc(operation, rank_at(group, distance),
+                 arc(operation, group, from, distance, passed_at(distance, kept, held)),
+                 arc(operation, group, from, 0, held));
+    }
+    if (held < 2 * kept) {
+        evcoll_copy(operation, part_at(operation, group, to, kept - 1),
+                    part_at(operation, group, from, kept - 1));
+    }
+    for (int distance = kept; distance < held; distance += kept) {
+        const arc_t own = arc(operation, group, from, 0, passed_at(distance, kept, held));
+        const arc_t sums = arc(operation, group, to, 0, passed_at(distance, kept, held));
+        for (int i = 0; i < own.count; i++) {
+            const evcoll_span_t term = evcoll_scratch(operation, own.piece[i]);
+            evcoll_receive(operation, rank_at(group, -distance), term);
+            evcoll_reduce(operation, sums.piece[i], own.piece[i], term);
+        }
+        from = to;
+    }
+}
+
+static void gather_round(evcoll_operation_t *operation, const evcoll_group_t *group,
+                         evcoll_span_t data, int kept, int held)
+{
+    for (int distance = kept; distance < held; distance += kept) {
+        const int passed = passed_at(distance, kept, held);
+        const arc_t incoming = arc(operation, group, data, distance, passed);
+        send_arc(operation, rank_at(group, -distance), arc(operation, group, data, 0, passed),
+                 arc(operation, group, data, 0, kept));
+        for (int i = 0; i < incoming.count; i++) {
+            evcoll_receive(operation, rank_at(group, distance), incoming.piece[i]);
+        }
     }
 }
 
@@ -91,43 +145,23 @@ static void add_circulant(evcoll_operation_t *operation, const evcoll_group_t *g
         MOST_ROUNDS = 32
     };
     int held[MOST_ROUNDS + 1] = {group->size}; /* parts still held before each round */
-    int rounds = 0;
-
-    for (; held[rounds] > 1; rounds++) {
-        const int passed = held[rounds] / 2;
-        const int kept = held[rounds] - passed;
-        const arc_t own = arc(operation, group, from, 0, passed);
-        const arc_t sums = arc(operation, group, to, 0, passed);
-        send_arc(operation, rank_at(group, kept), arc(operation, group, from, kept, passed));
-        for (int i = 0; i < own.count; i++) {
-            const evcoll_span_t term = evcoll_scratch(operation, own.piece[i]);
-            evcoll_receive(operation, rank_at(group, -kept), term);
-            evcoll_reduce(operation, sums.piece[i], own.piece[i], term);
-        }
-        if (kept > passed) {
-            evcoll_copy(operation, part_at(operation, group, to, passed),
-                        part_at(operation, group, from, passed));
-        }
-        from = to;
-        held[rounds + 1] = kept;
+    int round = 0;
+    for (; held[round] > 1; round++) {
+        held[round + 1] = kept_of(held[round], evcoll_radix(&operation->choice));
+        scatter_round(operation, group, to, round == 0 ? from : to, held[round + 1], held[round]);
     }
-    for (; rounds > 0; rounds--) {
-        const int known = held[rounds];
-        const int passed = held[rounds - 1] - known;
-        const arc_t incoming = arc(operation, group, to, known, passed);
-        send_arc(operation, rank_at(group, -known), arc(operation, group, to, 0, passed));
-        for (int i = 0; i < incoming.count; i++) {
-            evcoll_receive(operation, rank_at(group, known), incoming.piece[i]);
-        }
+    for (; round > 0; round--) {
+        gather_round(operation, group, to, held[round], held[round - 1]);
     }
 }
 
 static evcoll_cost_t circulant_cost(const evcoll_stage_model_t *model)
 {
     evcoll_cost_t cost = {0, 0};
-    for (int held = model->members; held > 1; held -= held / 2) {
-        const int passed = held / 2;
-        cost = evcoll_cost_sum(cost, there_and_back(model, 1, passed));
+    for (int held = model->members, kept = 0; held > 1; held = kept) {
+        kept = kept_of(held, evcoll_radix(model->choice));
+        const int peers = (held - 1) / kept;
+        cost = evcoll_cost_sum(cost, there_and_back(model, peers, (double) (held - kept) / peers));
     }
     return cost;
 }

@@ -15,26 +15,14 @@
 const evcoll_tree_t evcoll_trees[] = {EVCOLL_KNOMIAL, EVCOLL_BINARY, EVCOLL_CHAIN,
                                       EVCOLL_DOUBLE_TREE};
 
-/* A k-nomial root of radix 16 over 2^31 members has 15 children for each of 8 digits. */
-enum {
-    MOST_CHILDREN = 120
-};
-
-/* Positions count from the root, which is 0. */
-typedef struct {
-    int parent; /* negative at the root */
-    int count;
-    int children[MOST_CHILDREN]; /* nearest first */
-} links_t;
-
-static void add_child(links_t *links, long long child, int size)
+static void add_child(evcoll_links_t *links, long long child, int size)
 {
     if (child < size) {
         links->children[links->count++] = (int) child;
     }
 }
 
-static void link_knomial(links_t *links, int position, int size, int radix)
+static void link_knomial(evcoll_links_t *links, int position, int size, int radix)
 {
     for (long long reach = 1; reach < size; reach *= radix) {
         const int beyond = (int) (position % (reach * radix));
@@ -48,7 +36,7 @@ static void link_knomial(links_t *links, int position, int size, int radix)
     }
 }
 
-static void link_binary(links_t *links, int position, int size)
+static void link_binary(evcoll_links_t *links, int position, int size)
 {
     int top = 0;
     int end = size;
@@ -65,8 +53,7 @@ static void link_binary(links_t *links, int position, int size)
     }
 }
 
-/* The root's only child tops a binary search tree of the others, whose leaves are the odd ones. */
-static void link_in_order(links_t *links, int position, int size)
+void evcoll_link_in_order(evcoll_links_t *links, int position, int size)
 {
     int top = 1;
     while (top <= (size - 1) / 2) {
@@ -117,7 +104,7 @@ static int rank_at(const view_t *view, int position)
 
 /* False if this rank is not in the view. */
 static bool find_links(const evcoll_operation_t *operation, evcoll_tree_t tree, const view_t *view,
-                       links_t *links)
+                       evcoll_links_t *links)
 {
     const evcoll_group_t *group = view->group;
     const int distance = (view->direction * (group->me - group->root) + group->size) % group->size;
@@ -139,7 +126,7 @@ static bool find_links(const evcoll_operation_t *operation, evcoll_tree_t tree, 
         add_child(links, position + 1, view->size);
         break;
     case EVCOLL_DOUBLE_TREE:
-        link_in_order(links, position, view->size);
+        evcoll_link_in_order(links, position, view->size);
         break;
     }
     return true;
@@ -155,7 +142,7 @@ void evcoll_tree_bcast(evcoll_operation_t *operation, evcoll_tree_t tree,
 {
     for (int turn = 0; turn < tree_count(tree); turn++) {
         const view_t view = {group, group->size, 1, turn};
-        links_t links;
+        evcoll_links_t links;
         if (!find_links(operation, tree, &view, &links)) {
             return;
         }
@@ -174,7 +161,7 @@ void evcoll_tree_bcast(evcoll_operation_t *operation, evcoll_tree_t tree,
 static evcoll_span_t reduce_view(evcoll_operation_t *operation, evcoll_tree_t tree,
                                  const view_t *view, evcoll_span_t to, evcoll_span_t sum)
 {
-    links_t links;
+    evcoll_links_t links;
     if (!find_links(operation, tree, view, &links)) {
         return sum;
     }
