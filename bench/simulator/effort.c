@@ -20,7 +20,9 @@ enum {
 static const double PER_RUN = 3e-3;
 static const double PER_RANK = 60e-6;
 static const double PER_MESSAGE = 12e-6;
-static const double PER_SLOT = 2e-6;
+/* SimGrid shares the links out again whenever a flow starts or ends, among all that meet. */
+static const double PER_FLOW = 0.3e-6;
+static const double PER_SLOT = 6e-6;
 static const double PER_BLOCK = 0.1e-6; /* that Bruck's algorithm moves */
 static const double PER_BYTE = 1e-9;    /* likewise; SMPI really copies them */
 /* When all messages are posted at once, each is also matched against a list of one per rank. */
@@ -46,20 +48,26 @@ static double count_message(const evcoll_machine_t *self, evcoll_link_t link, do
     return link == EVCOLL_LINK_SHARED ? 0 : 1;
 }
 
+/* The ranks that send messages. */
+static double members(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    if (choice->algorithm->component == EVCOLL_ADAPT) {
+        return shape->ranks;
+    }
+    const double senders = fmax(1, (double) choice->parameter[EVCOLL_SENDERS]);
+    return shape->nodes * fmin(senders, shape->ranks_per_node);
+}
+
 static double messages(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
 {
-    const bool flat = choice->algorithm->component == EVCOLL_ADAPT;
-    const double senders =
-        fmin(fmax(1, (double) choice->parameter[EVCOLL_SENDERS]), shape->ranks_per_node);
-    const double members = flat ? shape->ranks : shape->nodes * senders;
     if (shape->collective == EVCOLL_BCAST || shape->collective == EVCOLL_REDUCE) {
-        return members * (double) evcoll_segment_count(choice, shape);
+        return members(choice, shape) * (double) evcoll_segment_count(choice, shape);
     }
     /* In the others all members are equally busy. On a machine where a message takes a second and
      * nothing else takes any time, the algorithm's cost is what each of them sends. */
     const evcoll_machine_t counter = {.latency = count_message, .gap = count_message};
     const double each = choice->algorithm->cost(choice, shape, &counter);
-    return each * (shape->collective == EVCOLL_ALLTOALL ? shape->ranks : members);
+    return each * (shape->collective == EVCOLL_ALLTOALL ? shape->ranks : members(choice, shape));
 }
 
 static double engine_seconds(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
@@ -69,7 +77,8 @@ static double engine_seconds(const evcoll_choice_t *choice, const evcoll_shape_t
         const double blocks = shape->collective == EVCOLL_ALLTOALL ? shape->ranks : 1;
         slots = shape->ranks * blocks * (double) shape->bytes / SLOT_BYTES;
     }
-    return messages(choice, shape) * PER_MESSAGE + slots * PER_SLOT;
+    return messages(choice, shape) * (PER_MESSAGE + members(choice, shape) * PER_FLOW) +
+           slots * PER_SLOT;
 }
 
 double evcoll_simulation_cost(const evcoll_simulated_case_t *simulated)

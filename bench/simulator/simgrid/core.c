@@ -10,8 +10,9 @@
 enum {
     /* A call's path crosses shared memory a few times, so it is off by a few of these parts. */
     QUANTA_PER_FLOOR = 256,
-    /* A longer quantum than it takes to copy this much would hold up pipelines. */
-    QUANTUM_BYTES = 32 << 10
+    /* A quantum as long as it takes to copy a ring, or a window of segments, would stall them. */
+    QUANTA_PER_RING = 4,
+    USUAL_WINDOW_BYTES = 256 << 10
 };
 
 /* An actor for each node, which wakes its sleepers when a change to shared memory reaches them. */
@@ -158,10 +159,13 @@ static void ring(int count, char **words)
     }
 }
 
-evcoll_core_t *evcoll_cores_create(bool sharing_memory)
+evcoll_core_t *evcoll_cores_create(size_t ring_bytes)
 {
     const evcoll_shape_t *shape = &evcoll_world.simulation.simulated.shape;
-    quantum = fmin(evcoll_world.floor / QUANTA_PER_FLOOR, QUANTUM_BYTES / machine->copy_rate);
+    const bool sharing_memory = ring_bytes > 0;
+    const double room = fmin(sharing_memory ? (double) ring_bytes : INFINITY, USUAL_WINDOW_BYTES);
+    quantum =
+        fmin(evcoll_world.floor / QUANTA_PER_FLOOR, room / QUANTA_PER_RING / machine->copy_rate);
     quantum = fmax(quantum, machine->shared_latency / 2);
 
     evcoll_core_t *cores = evcoll_world_allocate((size_t) shape->ranks, sizeof *cores);

@@ -25,8 +25,9 @@ typedef struct {
     bool poked;     /* something has happened since it last began to look */
 } evcoll_core_t;
 
-/* One for each rank, by rank, with all of the transport but its messages. */
-evcoll_core_t *evcoll_cores_create(bool sharing_memory);
+/* One for each rank, by rank, with all of the transport but its messages. `ring_bytes` is what a
+ * ring in shared memory holds, or 0 without any. */
+evcoll_core_t *evcoll_cores_create(size_t ring_bytes);
 
 /* Only a core's own actor calls these. */
 double evcoll_core_now(evcoll_core_t *core);

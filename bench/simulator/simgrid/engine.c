@@ -63,29 +63,37 @@ static void *make_region(size_t bytes)
     return bell;
 }
 
-static bool join(const evcoll_core_t *core, bool sharing_memory)
+/* All zero if no memory is shared. */
+static evcoll_geometry_t choose_geometry(void)
 {
-    static void *region;
-    evcoll_context_t *context = contexts[core->rank];
-    const evcoll_hierarchy_options_t options = {0};
-    if (!evcoll_hierarchy_join(context, &options)) {
-        return false;
-    }
-    const int first = core->node * simulated->shape.ranks_per_node;
-    if (!sharing_memory || first + 1 == simulated->shape.ranks) {
-        return true;
-    }
+    const size_t per_node = (size_t) simulated->shape.ranks_per_node;
     evcoll_geometry_t geometry;
-    if (!evcoll_hierarchy_geometry(NODE_BUDGET / 2 / (size_t) simulated->shape.ranks_per_node, 0,
-                                   &geometry)) {
-        evcoll_world_fail("a node's shared memory is too small for so many ranks");
+    if (simulated->choice.algorithm->component != EVCOLL_HAN || per_node == 1 ||
+        !evcoll_hierarchy_geometry(NODE_BUDGET / 2 / per_node, 0, &geometry)) {
+        return (evcoll_geometry_t){0};
     }
     geometry.hollow = true;
     geometry.single_copy = true;
-    if (core->rank == first) {
-        region = make_region(evcoll_hierarchy_region_bytes(context, &geometry));
+    return geometry;
+}
+
+/* In rank order. */
+static bool join(const evcoll_core_t *core, const evcoll_geometry_t *geometry)
+{
+    static void *region;
+    evcoll_context_t *context = contexts[core->rank];
+    if (!evcoll_hierarchy_join(context, &(evcoll_hierarchy_options_t){0})) {
+        return false;
     }
-    return evcoll_hierarchy_attach(context, region, &geometry);
+    const int first = core->node * simulated->shape.ranks_per_node;
+    const bool alone = first + 1 == simulated->shape.ranks;
+    if (geometry->slots == 0 || alone) {
+        return true;
+    }
+    if (core->rank == first) {
+        region = make_region(evcoll_hierarchy_region_bytes(context, geometry));
+    }
+    return evcoll_hierarchy_attach(context, region, geometry);
 }
 
 static const evcoll_layout_t *make_layout(const evcoll_core_t *cores, int ranks)
@@ -109,9 +117,8 @@ void evcoll_deploy_engine(void)
     if (objection != NULL) {
         evcoll_world_fail("%s: %s", evcoll_choice_label(&simulated->choice).text, objection);
     }
-    const bool hierarchical = simulated->choice.algorithm->component == EVCOLL_HAN;
-    const bool sharing_memory = hierarchical && shape->ranks_per_node > 1;
-    evcoll_core_t *cores = evcoll_cores_create(sharing_memory);
+    const evcoll_geometry_t geometry = choose_geometry();
+    evcoll_core_t *cores = evcoll_cores_create(geometry.slots * geometry.slot_bytes);
     evcoll_messages_connect(cores);
     input = evcoll_world_buffer(PROT_NONE);
     output = evcoll_world_buffer(PROT_NONE);
@@ -122,7 +129,7 @@ void evcoll_deploy_engine(void)
         const evcoll_context_options_t options = {
             .transport = &cores[rank].transport, .layout = layout, .rank = rank};
         contexts[rank] = evcoll_context_create(&options);
-        if (contexts[rank] == NULL || (hierarchical && !join(&cores[rank], sharing_memory))) {
+        if (contexts[rank] == NULL || !join(&cores[rank], &geometry)) {
             evcoll_world_fail("out of memory");
         }
         evcoll_world_spawn(run_call, &cores[rank]);
@@ -155,7 +162,7 @@ static void run_probe(int count, char **words)
 
 void evcoll_deploy_probe(void)
 {
-    evcoll_core_t *cores = evcoll_cores_create(false);
+    evcoll_core_t *cores = evcoll_cores_create(0);
     evcoll_messages_connect(cores);
     evcoll_world_spawn(run_probe, &cores[0]);
     evcoll_world_spawn(run_probe, &cores[1]);

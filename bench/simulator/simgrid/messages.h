@@ -5,6 +5,6 @@
 #include "bench/simulator/simgrid/core.h"
 
 /* Completes the transports of all the ranks' cores. */
-void evcoll_messages_connect(evcoll_core_t *cores);
+void evcoll_messages_connect(evcoll_core_t *all);
 
 #endif

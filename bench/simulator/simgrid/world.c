@@ -207,9 +207,10 @@ void evcoll_world_open(void)
     /* Routes can be asked for only once the simulation has begun. */
     simgrid_run_until(0);
     sg_host_t *hosts = evcoll_world.hosts = sg_host_list();
-    if (hosts != NULL) {
-        qsort(hosts, sg_host_count(), sizeof *hosts, compare_hosts);
+    if (hosts == NULL) {
+        evcoll_world_fail("the platform has no hosts");
     }
+    qsort(hosts, sg_host_count(), sizeof *hosts, compare_hosts);
     if (machine->platform != NULL) {
         check_platform(machine, shape->nodes > machine->nodes ? shape->nodes : machine->nodes);
     }
