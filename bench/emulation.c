@@ -60,6 +60,8 @@ static const char *const rank_defaults[][2] = {
     {"OMPI_MCA_pml", "ob1"},
     {"OMPI_MCA_btl", "self,vader,tcp"},
     {"OMPI_MCA_mpi_yield_when_idle", "1"},
+    /* The hosts have no PCI devices of their own, and each would be slow to list the machine's. */
+    {"HWLOC_COMPONENTS", "-pci,-linuxio"},
 };
 
 /* Failing to set up is fatal, and almost always means that this machine does not allow it. */

@@ -21,12 +21,10 @@ static const double grace_seconds = 5;
 /* SIGPIPE is here so that a child that has closed its stdin does not end us. */
 static const int caught[] = {SIGCHLD, SIGPIPE, SIGINT, SIGTERM, SIGHUP};
 
-/* The pipes. The first three are the child's descriptors of the same number; the last brings the
- * message of a child that could not start. */
+/* The pipes: the child's stdin and stdout, and one for its message if it cannot start. */
 enum {
     INPUT,
     OUTPUT,
-    ERRORS,
     REPORT,
     PIPES
 };
@@ -53,7 +51,7 @@ typedef struct {
 struct evcoll_child {
     pid_t pid;
     char name[NAME_MAX + 1];
-    evcoll_job_t job; /* for its numbers and on_error; its arrays are gone */
+    double timeout, silence;
     struct event_base *base;
     struct event *signals[SIGNALS];
     struct event *timers[TIMERS];
@@ -73,8 +71,6 @@ static _Noreturn void become_job(const evcoll_job_t *job, int pipes[PIPES][2])
 
     dup2(pipes[INPUT][READ_END], STDIN_FILENO);
     dup2(pipes[OUTPUT][WRITE_END], STDOUT_FILENO);
-    if (job->on_error)
-        dup2(pipes[ERRORS][WRITE_END], STDERR_FILENO);
     /* Emulation never gets to an exec that would do this, and stdin must be able to end. */
     close(pipes[INPUT][WRITE_END]);
 
@@ -137,21 +133,11 @@ static char *take_line(stream_t *stream)
     return evbuffer_readln(stream->buffer, NULL, EVBUFFER_EOL_CRLF);
 }
 
-static void pass_on_errors(evcoll_child_t *child)
+static void on_readable(evutil_socket_t fd, short what, void *stream)
 {
-    for (char *line; (line = take_line(&child->streams[ERRORS])); free(line))
-        child->job.on_error(child->job.context, line);
-}
-
-static void on_readable(evutil_socket_t fd, short what, void *argument)
-{
+    (void) fd;
     (void) what;
-    evcoll_child_t *child = argument;
-    for (int i = OUTPUT; i < PIPES; i++) {
-        if (child->streams[i].fd == fd)
-            fill(&child->streams[i]);
-    }
-    pass_on_errors(child);
+    fill(stream);
 }
 
 static void flush_input(evcoll_child_t *child)
@@ -192,7 +178,16 @@ static void reap(evcoll_child_t *child)
             continue;
         close_stream(&child->streams[i]);
     }
-    pass_on_errors(child);
+}
+
+/* Asks the launcher to end the job; the grace timer insists. */
+static void stop(evcoll_child_t *child)
+{
+    if (child->stopping || child->ended)
+        return;
+    child->stopping = true;
+    kill(child->pid, SIGTERM);
+    arm(child, GRACE, grace_seconds);
 }
 
 static void on_signal(evutil_socket_t number, short what, void *argument)
@@ -203,7 +198,7 @@ static void on_signal(evutil_socket_t number, short what, void *argument)
         reap(child);
     } else if (number != SIGPIPE) {
         child->interrupted = true;
-        evcoll_child_stop(child);
+        stop(child);
     }
 }
 
@@ -218,8 +213,8 @@ static void on_timer(evutil_socket_t fd, short what, void *argument)
     if (timer == child->timers[GRACE]) {
         kill(child->pid, SIGKILL);
     } else if (!child->stopping) {
-        child->exceeded = timer == child->timers[TIMEOUT] ? child->job.timeout : child->job.silence;
-        evcoll_child_stop(child);
+        child->exceeded = timer == child->timers[TIMEOUT] ? child->timeout : child->silence;
+        stop(child);
     }
 }
 
@@ -257,7 +252,7 @@ static bool open_stream(evcoll_child_t *child, int index, int ends[2])
     stream->event =
         index == INPUT
             ? event_new(child->base, stream->fd, EV_WRITE, on_writable, child)
-            : event_new(child->base, stream->fd, EV_READ | EV_PERSIST, on_readable, child);
+            : event_new(child->base, stream->fd, EV_READ | EV_PERSIST, on_readable, stream);
     return stream->buffer && stream->event && evutil_make_socket_nonblocking(stream->fd) == 0 &&
            event_add(stream->event, NULL) == 0;
 }
@@ -289,7 +284,8 @@ evcoll_child_t *evcoll_child_start(const evcoll_job_t *job, evcoll_error_t *erro
         evcoll_fail(error, "out of memory");
         return NULL;
     }
-    child->job = *job;
+    child->timeout = job->timeout;
+    child->silence = job->silence;
     child->emulated = job->launcher && job->launcher->cluster.hosts > 0;
     snprintf(child->name, sizeof child->name, "%s", evcoll_job_name(job));
     int pipes[PIPES][2];
@@ -321,20 +317,11 @@ void evcoll_child_write(evcoll_child_t *child, const char *text)
 const char *evcoll_child_read(evcoll_child_t *child)
 {
     free(child->line);
-    arm(child, SILENCE, child->job.silence);
+    arm(child, SILENCE, child->silence);
     while (!(child->line = take_line(&child->streams[OUTPUT])) && !child->ended)
         event_base_loop(child->base, EVLOOP_ONCE);
     evtimer_del(child->timers[SILENCE]);
     return child->line;
-}
-
-void evcoll_child_stop(evcoll_child_t *child)
-{
-    if (child->stopping || child->ended)
-        return;
-    child->stopping = true;
-    kill(child->pid, SIGTERM);
-    arm(child, GRACE, grace_seconds);
 }
 
 static evcoll_job_outcome_t judge(evcoll_child_t *child, evcoll_error_t *error)

@@ -1,4 +1,5 @@
-/* Runs a program under the user's launcher, as a child whose output is read line by line.
+/* Runs a program under the user's launcher, as a child whose stdout is read line by line. Its
+ * stderr is this process's.
  *
  * While a child runs, Ctrl-C (and SIGTERM, SIGHUP) ends it rather than this process, which can then
  * save what it has. One child at a time. */
@@ -27,9 +28,8 @@ typedef struct {
     /* "NAME=value", then NULL; or NULL. Launchers take only OMPI_ names to other hosts. */
     const char *const *environment;
     bool without_plugins;
-    double timeout;           /* seconds for the whole job; zero for no limit */
-    double silence;           /* seconds without a line on stdout; zero for no limit */
-    evcoll_line_fn *on_error; /* lines of stderr; NULL leaves them on this process's stderr */
+    double timeout; /* seconds for the whole job; zero for no limit */
+    double silence; /* seconds without a line on stdout; zero for no limit */
     void *context;
 } evcoll_job_t;
 
@@ -51,14 +51,12 @@ int evcoll_job_exit_status(evcoll_job_outcome_t outcome);
 /* The same in steps, for a dialogue with rank 0 over its stdin and stdout. */
 typedef struct evcoll_child evcoll_child_t;
 
-/* NULL on failure. Only `context` need outlive this call. */
+/* NULL on failure. `job` need not outlive this call. */
 evcoll_child_t *evcoll_child_start(const evcoll_job_t *job, evcoll_error_t *error);
 /* Queues `text` for its stdin; never blocks. */
 void evcoll_child_write(evcoll_child_t *child, const char *text);
 /* Waits for a line, which lasts until the next call. NULL once there will be no more. */
 const char *evcoll_child_read(evcoll_child_t *child);
-/* Asks the launcher to end the job, and insists after a few seconds. Does not wait. */
-void evcoll_child_stop(evcoll_child_t *child);
 /* Closes its stdin, drops unread output, waits for it to end, and frees it. */
 evcoll_job_outcome_t evcoll_child_finish(evcoll_child_t *child, evcoll_error_t *error);
 

@@ -24,9 +24,8 @@ enum {
 typedef bool evcoll_reader_fn(const char *text, void *field, evcoll_error_t *error);
 
 typedef struct {
-    const char *name; /* "output", for --output; NULL ends the table */
-    char letter;      /* 'o', or 0 */
-    bool required;
+    const char *name;  /* "output", for --output; NULL ends the table */
+    char letter;       /* 'o', or 0 */
     const char *value; /* "SIZE"; NULL for a flag. FILE and DIR complete as such */
     const char *help;  /* sentences on one line; they are wrapped when printed */
     /* NULL for the usual: a flag sets a bool, `choices` set an int or enum to the index of the
@@ -69,7 +68,6 @@ char **evcoll_parse_options(const evcoll_command_t *command, char **arguments, v
 
 bool evcoll_read_count(const char *text, void *field, evcoll_error_t *error); /* int, from 1 */
 bool evcoll_read_index(const char *text, void *field, evcoll_error_t *error); /* int, from 0 */
-bool evcoll_read_size(const char *text, void *field, evcoll_error_t *error);  /* size_t: 4M */
 /* double, in seconds: 90, 90s, 50ms, 2us, 10m, 1h */
 bool evcoll_read_duration(const char *text, void *field, evcoll_error_t *error);
 /* double, in bytes a second: see evcoll_parse_rate */

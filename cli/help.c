@@ -49,10 +49,6 @@ evcoll_label_t evcoll_synopsis(const evcoll_command_t *command)
     evcoll_label_t label = {""};
     if (command->options)
         append(&label, " [OPTION]...");
-    for (const evcoll_option_t *option = command->options; option && option->name; option++) {
-        if (option->required)
-            append(&label, " --%s %s", option->name, option->value);
-    }
     if (command->takes == EVCOLL_TAKES_LAUNCHER)
         append(&label, " [-- LAUNCHER...]");
     else if (command->takes == EVCOLL_TAKES_COMMAND)

@@ -15,7 +15,7 @@ bool evcoll_asks_for_help(const char *word);
 void evcoll_print_overview(FILE *stream);
 void evcoll_print_help(const evcoll_command_t *command);
 
-/* What follows the subcommand's name: "[OPTION]... --output FILE [-- LAUNCHER...]". */
+/* What follows the subcommand's name: "[OPTION]... [-- LAUNCHER...]". */
 evcoll_label_t evcoll_synopsis(const evcoll_command_t *command);
 /* "-o, --output FILE" */
 evcoll_label_t evcoll_option_label(const evcoll_option_t *option);

@@ -5,7 +5,6 @@
 #include "cli/help.h"
 #include "cli/terminal.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,8 +87,7 @@ static void store(const evcoll_command_t *command, const evcoll_option_t *option
 }
 
 /* Reads the option at `*next`, and moves past it and its value. */
-static const evcoll_option_t *read_option(const evcoll_command_t *command, char ***next,
-                                          void *settings)
+static void read_option(const evcoll_command_t *command, char ***next, void *settings)
 {
     const char *text = NULL;
     const evcoll_option_t *option = find_option(command, *(*next)++, &text);
@@ -101,7 +99,6 @@ static const evcoll_option_t *read_option(const evcoll_command_t *command, char 
         evcoll_usage_error(command, "--%s needs a value: --%s %s", option->name, option->name,
                            option->value);
     store(command, option, text, settings);
-    return option;
 }
 
 static void check_operands(const evcoll_command_t *command, char *const *operands, bool separated)
@@ -122,7 +119,6 @@ static void check_operands(const evcoll_command_t *command, char *const *operand
 
 char **evcoll_parse_options(const evcoll_command_t *command, char **arguments, void *settings)
 {
-    uint64_t given = 0; /* one bit for each row of the table */
     char **next = arguments;
     char **operand = arguments; /* operands move to the front, over words already read */
     while (*next && strcmp(*next, "--") != 0) {
@@ -131,7 +127,7 @@ char **evcoll_parse_options(const evcoll_command_t *command, char **arguments, v
             exit(EXIT_SUCCESS);
         }
         if ((*next)[0] == '-' && (*next)[1])
-            given |= UINT64_C(1) << (read_option(command, &next, settings) - command->options);
+            read_option(command, &next, settings);
         else if (command->takes == EVCOLL_TAKES_WORDS)
             *operand++ = *next++;
         else
@@ -143,9 +139,5 @@ char **evcoll_parse_options(const evcoll_command_t *command, char **arguments, v
     *operand = NULL;
 
     check_operands(command, arguments, separated);
-    for (const evcoll_option_t *option = command->options; option && option->name; option++) {
-        if (option->required && !(given >> (option - command->options) & 1))
-            evcoll_usage_error(command, "--%s %s is required", option->name, option->value);
-    }
     return arguments;
 }

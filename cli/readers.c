@@ -29,11 +29,6 @@ bool evcoll_read_index(const char *text, void *field, evcoll_error_t *error)
     return read_integer(text, 0, field, error);
 }
 
-bool evcoll_read_size(const char *text, void *field, evcoll_error_t *error)
-{
-    return evcoll_parse_size(text, field, error);
-}
-
 bool evcoll_read_duration(const char *text, void *field, evcoll_error_t *error)
 {
     return evcoll_parse_duration(text, field, error);

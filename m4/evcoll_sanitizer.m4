@@ -1,5 +1,4 @@
-dnl --enable-sanitizer=LIST: sets SANITIZER_CFLAGS, and SANITIZER_PRELOAD to the run-time library
-dnl that an uninstrumented MPI program must preload before it can open the plugins.
+dnl --enable-sanitizer=LIST: sets SANITIZER_CFLAGS, and SANITIZER to the list or to nothing.
 AC_DEFUN([EVCOLL_SANITIZER], [
   AC_ARG_ENABLE([sanitizer],
     [AS_HELP_STRING([--enable-sanitizer@<:@=LIST@:>@],
@@ -14,9 +13,7 @@ AC_DEFUN([EVCOLL_SANITIZER], [
       [AC_MSG_ERROR([$CC cannot link with -fsanitize=$enable_sanitizer; config.log says why.])])
     CFLAGS=$evcoll_saved_CFLAGS
   ])
-  AS_CASE([$enable_sanitizer], [*address*], [SANITIZER_PRELOAD=`$CC -print-file-name=libasan.so`])
   AC_SUBST([SANITIZER_CFLAGS])
-  AC_SUBST([SANITIZER_PRELOAD])
   AC_SUBST([SANITIZER], [${enable_sanitizer@%:@no}])
   AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizer" != no])
 ])

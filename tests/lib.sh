@@ -7,7 +7,7 @@ set -euo pipefail
 
 EVCOLL_SOURCE=$(realpath "${EVCOLL_SOURCE:?}")
 EVCOLL_BUILD=$(realpath "${EVCOLL_BUILD:?}")
-# Sets MPIRUN, MPICC, OMPI_VERSION, SANITIZER and SANITIZER_PRELOAD.
+# Sets MPIRUN, MPICC, OMPI_VERSION and SANITIZER.
 # shellcheck source=/dev/null
 . "$EVCOLL_BUILD/tests/configured.sh"
 export EVCOLL_SOURCE EVCOLL_BUILD PATH="$EVCOLL_BUILD:$PATH"
@@ -17,6 +17,8 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
 export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
 export OMPI_MCA_mpi_yield_when_idle=1
+# No test needs PCI devices, and looking for them is a third of a launch on a virtual machine.
+export HWLOC_COMPONENTS=-pci,-linuxio
 # Open MPI leaks, so ranks cannot be checked for leaks; the unit and model tests are.
 export ASAN_OPTIONS=${ASAN_OPTIONS:-detect_leaks=0}
 

@@ -49,7 +49,7 @@ static void says_why_a_job_failed(void **state)
 {
     (void) state;
     /* 77 means no namespaces only when there were hosts to emulate. */
-    evcoll_job_t job = {SHELL("echo why >&2; exit 77"), .on_error = hear};
+    evcoll_job_t job = {SHELL("echo why; exit 77")};
     assert_int_equal(launch(job, "[why]", "sh failed with status 77"), EVCOLL_JOB_FAILED);
     job = (evcoll_job_t){SHELL("kill -KILL $$")};
     assert_int_equal(launch(job, "", "signal"), EVCOLL_JOB_FAILED);
