@@ -57,7 +57,7 @@ static int vote(const evcoll_operation_t *operation, evcoll_channel_t channel,
         ballot, &word,
         blank_ballot(position) | (uint64_t) count << RANK_BITS | (uint64_t) rings->me,
         memory_order_relaxed, memory_order_relaxed));
-    evcoll_ring_bell(rings, operation->context->transport);
+    evcoll_ring_bell(rings, operation->context->transport, evcoll_data_in(channel));
     return channel == EVCOLL_DOWN || count == cluster->units ? rings->me : EVCOLL_ANYONE;
 }
 
@@ -156,9 +156,9 @@ static bool climb(const evcoll_operation_t *operation, election_t *election)
 static bool try_to_elect(evcoll_operation_t *operation, void *state)
 {
     election_t *election = state;
-    const bool up = election->parcel.channel == EVCOLL_UP;
-    if (!climb(operation, election) || (up && !list_heads(operation, election))) {
-        operation->context->idle->bell = operation->context->node->rings.bell;
+    const evcoll_channel_t channel = election->parcel.channel;
+    if (!climb(operation, election) || (channel == EVCOLL_UP && !list_heads(operation, election))) {
+        evcoll_listen(&operation->context->node->rings, operation->context->idle, evcoll_data_in(channel) | evcoll_room_in(channel));
         return false;
     }
     election->elected(operation, &election->parcel, &election->role, election->hold,

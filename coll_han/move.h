@@ -81,9 +81,17 @@ static EVCOLL_INLINE bool evcoll_try_segment(const evcoll_operation_t *operation
     return true;
 }
 
-static inline int evcoll_not_yet(const evcoll_operation_t *operation)
+static inline uint32_t evcoll_awaited(const evcoll_move_t *move, bool reads)
 {
-    operation->context->idle->bell = operation->context->node->rings.bell;
+    return (reads ? evcoll_data_in(move->parcel.channel) : 0) |
+           (move->readers.count > 0 ? evcoll_room_in(move->parcel.channel) : 0);
+}
+
+static inline int evcoll_not_yet(const evcoll_operation_t *operation, const evcoll_step_t *step)
+{
+    const evcoll_stage_t *stage = (const evcoll_stage_t *) step;
+    evcoll_listen(&operation->context->node->rings, operation->context->idle,
+                  evcoll_awaited(&stage->move, stage->reads));
     return EVCOLL_PENDING;
 }
 
@@ -97,16 +105,20 @@ static EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evc
         return EVCOLL_OK;
     }
     operation->context->moved |= move->moved != before;
-    return evcoll_not_yet(operation);
+    return evcoll_not_yet(operation, step);
 }
 
-static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move,
+static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move, bool reads,
                                            evcoll_chunk_fn *try_chunk)
 {
     const evcoll_context_t *context = operation->context;
-    evcoll_idle_t idle = {.bell = context->node->rings.bell};
+    if (operation->status != EVCOLL_OK || evcoll_try_segment(operation, move, 0, try_chunk)) {
+        return;
+    }
+    evcoll_idle_t idle = {0};
+    evcoll_listen(&context->node->rings, &idle, evcoll_awaited(move, reads));
     size_t moved = 0;
-    while (operation->status == EVCOLL_OK && !evcoll_try_segment(operation, move, 0, try_chunk)) {
+    while (!evcoll_try_segment(operation, move, 0, try_chunk)) {
         if (move->moved != moved) {
             moved = move->moved;
             idle.polls = 0;
@@ -128,7 +140,7 @@ static EVCOLL_INLINE evcoll_stage_t *evcoll_stage_start(evcoll_operation_t *oper
                                                         evcoll_advance_fn *advance)
 {
     if (operation->direct) {
-        evcoll_stage_run(operation, &move, try_chunk);
+        evcoll_stage_run(operation, &move, reads, try_chunk);
         return NULL;
     }
     /* A copy, so that the direct path can keep `move` in registers. */
@@ -142,7 +154,7 @@ static EVCOLL_INLINE void evcoll_chunk_seal(const evcoll_operation_t *operation,
 {
     evcoll_rings_t *rings = &operation->context->node->rings;
     evcoll_slot_seal(rings, move->parcel.channel, slot, position, move->readers);
-    evcoll_ring_bell(rings, operation->context->transport);
+    evcoll_ring_bell(rings, operation->context->transport, evcoll_data_in(move->parcel.channel));
 }
 
 #endif

@@ -131,7 +131,7 @@ void evcoll_stages_settle(evcoll_node_t *node)
             /* Release: this rank's reads of the positions below are over. */
             atomic_store_explicit(&evcoll_desk(rings, rings->me)->unread[channel].position,
                                   unread[channel], memory_order_release);
-            evcoll_ring_bell(rings, context->transport);
+            evcoll_ring_bell(rings, context->transport, evcoll_room_in((evcoll_channel_t) channel));
         }
     }
 }

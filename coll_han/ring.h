@@ -184,11 +184,27 @@ static inline bool evcoll_slot_ready(const evcoll_slot_t *slot, uint64_t positio
     return atomic_load_explicit(&slot->stamp, memory_order_acquire) == position + 1;
 }
 
-/* After any change that another rank may be waiting for. */
-static inline void evcoll_ring_bell(const evcoll_rings_t *rings, evcoll_transport_t *transport)
+/* The kinds of change that a rank may sleep for: a stamp or a ballot, and a reader's progress. */
+static inline uint32_t evcoll_data_in(evcoll_channel_t channel)
+{
+    return 1U << channel;
+}
+
+static inline uint32_t evcoll_room_in(evcoll_channel_t channel)
+{
+    return 1U << (EVCOLL_CHANNELS + channel);
+}
+
+static inline void evcoll_listen(const evcoll_rings_t *rings, evcoll_idle_t *idle, uint32_t changes)
+{
+    idle->bell = rings->bell;
+    idle->changes |= changes;
+}
+
+static inline void evcoll_ring_bell(const evcoll_rings_t *rings, evcoll_transport_t *transport, uint32_t change)
 {
     /* Relaxed: sleep is short and bounded, so a missed sleeper is only late. */
-    if (atomic_load_explicit(&rings->bell->sleepers, memory_order_relaxed) != 0) {
+    if ((atomic_load_explicit(&rings->bell->sleepers, memory_order_relaxed) & change) != 0) {
         transport->wake(transport, rings->bell);
     }
 }

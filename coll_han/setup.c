@@ -234,7 +234,7 @@ evcoll_setup_t *evcoll_setup_create(evcoll_node_t *node, const evcoll_hierarchy_
     }
     *setup = (evcoll_setup_t){.node = node,
                               .budget = options->budget,
-                              .eager = options->eager,
+                              .eager = options->eager || node->context->persistent,
                               .largest_call = options->largest_call,
                               .region.descriptor = -1};
     const evcoll_call_t call = {.collective = EVCOLL_ALLREDUCE,

@@ -12,13 +12,13 @@ static int advance_offer(evcoll_operation_t *operation, evcoll_step_t *step, siz
     if (!evcoll_slot_ready(evcoll_slot(rings, channel, rings->me, position), position)) {
         evcoll_slot_t *slot = evcoll_slot_try_open(rings, channel, position);
         if (slot == NULL) {
-            return evcoll_not_yet(operation);
+            return evcoll_not_yet(operation, step);
         }
         slot->address = evcoll_span_address(&move->span, 0);
         evcoll_chunk_seal(operation, move, slot, position);
     }
     if (!evcoll_ranks_passed(rings, channel, move->readers, position + 1)) {
-        return evcoll_not_yet(operation);
+        return evcoll_not_yet(operation, step);
     }
     step->finished++;
     return EVCOLL_OK;
@@ -43,7 +43,7 @@ static int advance_take(evcoll_operation_t *operation, evcoll_step_t *step, size
     const evcoll_slot_t *slot = evcoll_slot(rings, move->parcel.channel, move->writer, position);
 
     if (!evcoll_slot_ready(slot, position)) {
-        return evcoll_not_yet(operation);
+        return evcoll_not_yet(operation, step);
     }
     if (!transport->copy_from(transport, evcoll_desk(rings, move->writer)->process,
                               evcoll_span_address(&move->span, 0), slot->address + move->span.start,

@@ -247,6 +247,7 @@ bool evcoll_advance(evcoll_context_t *context, evcoll_idle_t *idle)
         idle->deadline = 0;
         idle->on_network = false;
         idle->bell = NULL;
+        idle->changes = 0;
         pass(context);
         moved |= context->moved;
     } while (context->moved && evcoll_context_busy(context));

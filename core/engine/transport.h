@@ -27,7 +27,9 @@ typedef struct {
 
 /* Where the ranks of a node sleep, in their shared memory. */
 typedef struct {
-    _Atomic uint32_t sleepers; /* while nonzero, whoever changes shared memory calls `wake` */
+    /* One bit for each kind of change that some rank sleeps for. Whoever makes such a change calls
+     * `wake`, which wakes everyone. */
+    _Atomic uint32_t sleepers;
     _Atomic uint32_t rings;    /* the futex word */
 } evcoll_doorbell_t;
 
@@ -37,6 +39,7 @@ typedef struct {
     uint64_t deadline;       /* by `now`; nonzero if something will happen then without an event */
     bool on_network;         /* a message is in flight */
     evcoll_doorbell_t *bell; /* non-NULL if a shared-memory stage is waiting */
+    uint32_t changes; /* the kinds that it is waiting for */
     /* For `idle`'s own use. */
     uint64_t since;
     uint32_t rings;

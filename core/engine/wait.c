@@ -70,7 +70,7 @@ static bool ready_to_sleep(evcoll_idle_t *idle)
     /* Acquire: pairs with evcoll_wake. */
     idle->rings = atomic_load_explicit(&idle->bell->rings, memory_order_acquire);
     /* Sequentially consistent: visible before the caller's next look at the flags. */
-    atomic_store_explicit(&idle->bell->sleepers, 1, memory_order_seq_cst);
+    atomic_fetch_or_explicit(&idle->bell->sleepers, idle->changes, memory_order_seq_cst);
     idle->armed = true;
     return false;
 }

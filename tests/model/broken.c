@@ -247,6 +247,7 @@ static bool count_arrivals(evcoll_operation_t *operation, void *state)
     model_atomic(&arrivals, false);
     context->moved |= has(operation, NEVER_RESTS);
     context->idle->bell = has(operation, NAMES_NO_CAUSE) ? NULL : &bell;
+    context->idle->changes = 1;
     return has(operation, DOES_NOT_WAIT) ||
            (arrivals == context->layout->ranks && !has(operation, NEVER_RESTS));
 }

@@ -162,6 +162,7 @@ void model_add_causes(model_causes_t *causes, const evcoll_idle_t *idle)
     causes->on_network |= idle->on_network;
     if (idle->bell != NULL) {
         causes->rings[causes->bells] = idle->bell->rings;
+        causes->changes[causes->bells] = idle->changes;
         causes->bell[causes->bells++] = idle->bell;
     }
 }
@@ -194,12 +195,9 @@ void model_sleep(const model_causes_t *causes)
         model_schedule(causes->deadline, sound_alarm, self, self->naps);
     }
     for (int i = 0; i < causes->bells; i++) {
-        causes->bell[i]->sleepers++;
+        causes->bell[i]->sleepers |= causes->changes[i];
     }
     model_suspend(MODEL_ASLEEP);
-    for (int i = 0; i < causes->bells; i++) {
-        causes->bell[i]->sleepers--;
-    }
 }
 
 uint64_t model_now(evcoll_transport_t *self)
@@ -215,6 +213,7 @@ void model_wake(evcoll_transport_t *self, evcoll_doorbell_t *bell)
     const evcoll_layout_t *layout = &world->layout;
     const int node = world->running->node;
     MODEL_TRACE("rings the bell");
+    bell->sleepers = 0;
     bell->rings++;
     for (int at = layout->first[node]; at < layout->first[node + 1]; at++) {
         model_rank_t *rank = &world->ranks[layout->by_node[at]];

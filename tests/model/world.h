@@ -56,6 +56,7 @@ typedef struct {
     uint64_t deadline;
     bool on_network;
     int bells;
+    uint32_t changes[MODEL_MOST_CONTEXTS];
     evcoll_doorbell_t *bell[MODEL_MOST_CONTEXTS];
     uint32_t rings[MODEL_MOST_CONTEXTS];
 } model_causes_t;

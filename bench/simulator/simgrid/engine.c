@@ -59,7 +59,7 @@ static void *make_region(size_t bytes)
     evcoll_doorbell_t *bell =
         (evcoll_doorbell_t *) (memory + REGION_ALIGNMENT - (uintptr_t) memory % REGION_ALIGNMENT);
     /* Simulated ranks never poll, so every change must ring. */
-    atomic_init(&bell->sleepers, 1);
+    atomic_init(&bell->sleepers, UINT32_MAX);
     return bell;
 }
 
