@@ -58,6 +58,7 @@ static void build(evcoll_operation_t *operation)
     const evcoll_group_t everyone = evcoll_everyone(operation);
     evcoll_allreduce(operation, operation->choice.algorithm->variant, &everyone,
                      evcoll_output(operation), evcoll_input(operation));
+    evcoll_keep_pace(operation);
 }
 
 static size_t segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape)

@@ -119,6 +119,7 @@ static bool try_to_decide(evcoll_operation_t *operation, void *state)
     }
     if (late == NOBODY) {
         evcoll_allreduce(operation, &evcoll_ring_pattern, group, poll->data, poll->data);
+        evcoll_keep_pace(operation);
     } else {
         add_without(operation, poll, late);
     }

@@ -19,6 +19,7 @@ static void allreduce_in_lanes(evcoll_operation_t *operation, int lanes)
         evcoll_allreduce(operation, operation->choice.algorithm->variant, &lane, sum, sum);
     }
     evcoll_lanes_down(operation, lanes, output, sum, EVCOLL_ANYONE);
+    evcoll_keep_pace(operation);
 }
 
 static void build(evcoll_operation_t *operation)
@@ -39,6 +40,7 @@ static void build(evcoll_operation_t *operation)
         evcoll_tree_up(operation, &up, &role, &output, evcoll_input(operation));
     evcoll_allreduce(operation, operation->choice.algorithm->variant, &split.leaders, output, sum);
     evcoll_tree_down(operation, &down, &role, output);
+    evcoll_keep_pace(operation);
 }
 
 typedef struct {

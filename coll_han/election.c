@@ -158,7 +158,8 @@ static bool try_to_elect(evcoll_operation_t *operation, void *state)
     election_t *election = state;
     const evcoll_channel_t channel = election->parcel.channel;
     if (!climb(operation, election) || (channel == EVCOLL_UP && !list_heads(operation, election))) {
-        evcoll_listen(&operation->context->node->rings, operation->context->idle, evcoll_data_in(channel) | evcoll_room_in(channel));
+        evcoll_listen(&operation->context->node->rings, operation->context->idle,
+                      evcoll_data_in(channel) | evcoll_room_in(channel));
         return false;
     }
     election->elected(operation, &election->parcel, &election->role, election->hold,

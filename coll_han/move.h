@@ -108,8 +108,8 @@ static EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evc
     return evcoll_not_yet(operation, step);
 }
 
-static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move, bool reads,
-                                           evcoll_chunk_fn *try_chunk)
+static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move,
+                                           bool reads, evcoll_chunk_fn *try_chunk)
 {
     const evcoll_context_t *context = operation->context;
     if (operation->status != EVCOLL_OK || evcoll_try_segment(operation, move, 0, try_chunk)) {

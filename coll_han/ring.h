@@ -201,7 +201,8 @@ static inline void evcoll_listen(const evcoll_rings_t *rings, evcoll_idle_t *idl
     idle->changes |= changes;
 }
 
-static inline void evcoll_ring_bell(const evcoll_rings_t *rings, evcoll_transport_t *transport, uint32_t change)
+static inline void evcoll_ring_bell(const evcoll_rings_t *rings, evcoll_transport_t *transport,
+                                    uint32_t change)
 {
     /* Relaxed: sleep is short and bounded, so a missed sleeper is only late. */
     if ((atomic_load_explicit(&rings->bell->sleepers, memory_order_relaxed) & change) != 0) {

@@ -225,6 +225,7 @@ static void pass(evcoll_context_t *context)
         if (context->status != EVCOLL_OK) {
             operation->status = context->status;
         }
+        context->idle->paced |= operation->segments > 1 && context->layout->nodes > 1;
         evcoll_graph_pass(operation);
         if (context->moved && context->node != NULL && operation->status == EVCOLL_OK) {
             context->hooks->settle(context->node);
@@ -248,7 +249,14 @@ bool evcoll_advance(evcoll_context_t *context, evcoll_idle_t *idle)
         idle->on_network = false;
         idle->bell = NULL;
         idle->changes = 0;
+        idle->paced = false;
         pass(context);
+        /* A rank that only feeds its node can run far ahead of the ones that have messages to post.
+         */
+        if (context->moved && idle->paced && context->transport->give_way != NULL &&
+            context->active != NULL && context->active->transfers == NULL) {
+            context->transport->give_way(context->transport);
+        }
         moved |= context->moved;
     } while (context->moved && evcoll_context_busy(context));
     context->idle = NULL;

@@ -86,8 +86,8 @@ void *evcoll_step_add(evcoll_operation_t *operation, size_t size, evcoll_advance
     }
     step->advance = advance;
     step->segments = operation->segments;
-    *operation->steps_end = step;
-    operation->steps_end = &step->next;
+    *(operation->last_step != NULL ? &operation->last_step->next : &operation->steps) = step;
+    operation->last_step = step;
     operation->unfinished++;
     operation->context->moved = true;
     wake(operation, step);
@@ -147,6 +147,13 @@ void evcoll_step_writes(evcoll_operation_t *operation, evcoll_step_t *step, evco
     add_access(operation, step, span, true);
 }
 
+void evcoll_keep_pace(evcoll_operation_t *operation)
+{
+    if (operation->segments > operation->window && operation->steps != operation->last_step) {
+        add_edge(operation, operation->last_step, operation->steps, operation->window);
+    }
+}
+
 void evcoll_when_done(evcoll_operation_t *operation, evcoll_step_t *step, evcoll_event_fn *done,
                       void *state)
 {
@@ -160,7 +167,7 @@ void evcoll_when_done(evcoll_operation_t *operation, evcoll_step_t *step, evcoll
 void evcoll_graph_clear(evcoll_operation_t *operation)
 {
     operation->steps = NULL;
-    operation->steps_end = &operation->steps;
+    operation->last_step = NULL;
     operation->awake = NULL;
     operation->awake_end = &operation->awake;
     operation->transfers = NULL;

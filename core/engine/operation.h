@@ -81,7 +81,7 @@ struct evcoll_operation {
     evcoll_arena_t arena;
     size_t scratch_bytes;
     evcoll_step_t *steps;
-    evcoll_step_t **steps_end;
+    evcoll_step_t *last_step;
     evcoll_step_t *awake;
     evcoll_step_t **awake_end;
     evcoll_transfer_t **transfers; /* hashed by peer */

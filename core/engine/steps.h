@@ -81,6 +81,10 @@ void evcoll_reduce(evcoll_operation_t *operation, evcoll_span_t to, evcoll_span_
 void evcoll_shuffle(evcoll_operation_t *operation, evcoll_span_t to, const int *to_index,
                     evcoll_span_t from, const int *from_index, int count);
 
+/* Keeps the first step within a window of the last one so far. Without that, local work runs as far
+ * ahead as it can, and at the start takes the cores and caches from the segments that are due. */
+void evcoll_keep_pace(evcoll_operation_t *operation);
+
 /* Steps that steer: they happen once, not per segment. `words` must last as long as the steps. */
 evcoll_step_t *evcoll_tell(evcoll_operation_t *operation, int peer, const void *words,
                            size_t bytes);

@@ -30,7 +30,7 @@ typedef struct {
     /* One bit for each kind of change that some rank sleeps for. Whoever makes such a change calls
      * `wake`, which wakes everyone. */
     _Atomic uint32_t sleepers;
-    _Atomic uint32_t rings;    /* the futex word */
+    _Atomic uint32_t rings; /* the futex word */
 } evcoll_doorbell_t;
 
 /* One stretch of waiting. The engine zeroes `polls` whenever anything has moved. */
@@ -39,11 +39,14 @@ typedef struct {
     uint64_t deadline;       /* by `now`; nonzero if something will happen then without an event */
     bool on_network;         /* a message is in flight */
     evcoll_doorbell_t *bell; /* non-NULL if a shared-memory stage is waiting */
-    uint32_t changes; /* the kinds that it is waiting for */
+    bool paced;              /* a long message is flowing, at the network's pace */
+    uint32_t changes;        /* the kinds that it is waiting for */
     /* For `idle`'s own use. */
     uint64_t since;
     uint32_t rings;
     bool armed;
+    bool yielded;
+    bool serving;
 } evcoll_idle_t;
 
 typedef struct evcoll_transport evcoll_transport_t;
@@ -67,6 +70,8 @@ struct evcoll_transport {
     uint64_t (*now)(evcoll_transport_t *self);
     /* Called when a blocking call can do nothing: moves traffic, and may give up the core. */
     void (*idle)(evcoll_transport_t *self, evcoll_idle_t *idle);
+    /* Called between segments of a long message, in case others need the core. May be NULL. */
+    void (*give_way)(evcoll_transport_t *self);
     void (*wake)(evcoll_transport_t *self, evcoll_doorbell_t *bell);
 };
 

@@ -2,8 +2,14 @@
  * while it may come soon, and then sleeps in naps that are a fraction of the time already waited,
  * so that waking late costs little in proportion.
  *
- * Whether the core is shared shows in how long a yield takes, whatever the cause: an affinity mask,
- * the scheduler, or a quota that stops the process. */
+ * Who else wants the core shows in how long a yield takes, whatever the cause: an affinity mask,
+ * the scheduler, or a quota that stops the process.
+ *
+ *   nobody          spin, yield, sleep
+ *   other waiters   yield, sleep; but under a long message, sleep at once, because the kernel needs
+ *                   the core for the network and would queue behind the yielders
+ *   a busy process  spin, sleep; a yield would hand it a whole time slice, and a wake-up does not
+ */
 #include "core/engine/wait.h"
 
 #include <limits.h>
@@ -13,27 +19,60 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/engine/numbers.h"
+
 enum {
-    SPINS = 256,             /* polls before the first yield, on a core of one's own */
+    SPINS = 256,
     POLLS_PER_PROGRESS = 32, /* when only shared memory is awaited */
-    /* Nanoseconds. A yield that finds nobody else takes about 200; two switches take more. */
-    SWITCH = 900,
-    STAY_AWAKE = 1000000,
-    SHORTEST_NAP = 20000,
-    LONGEST_NAP = 500000,
     NAPS_PER_WAIT = 8,
-    BUSY_PROGRESS = 20000, /* progress that takes this long has moved data */
-    /* Quick yields in a row after which the core counts as one's own again. */
-    FORGIVE_AFTER = 16
+
+    /* A slow yield adds to the evidence that the core is shared and a quick one takes 1 away, so an
+     * interrupt that happens to hit a yield proves nothing. */
+    SLOW_YIELD_EVIDENCE = 4,
+    ENOUGH_EVIDENCE = 12,
+    MOST_EVIDENCE = 32
 };
 
-static const uint64_t second = 1000000000;
+/* Nanoseconds. */
+enum {
+    SWITCH = 900, /* a yield that finds nobody else takes about 200 */
+    TIME_SLICE = 1000000,
+    HOG_MEMORY = 100000000, /* finding out again costs a few slices */
+    STAY_AWAKE = 1000000,
+    SHORTEST_NAP = 20000,
+    DEAF_NAP = 200000, /* while something that cannot wake it is awaited too */
+    LONGEST_NAP = 1000000,
+    BUSY_PROGRESS = 20000 /* progress that takes this long has moved data */
+};
 
-/* Nonzero while the process's cores look shared. Relaxed: only a hint. */
-static _Atomic unsigned suspicion;
+/* What the process has learnt about its cores. Only hints, so all accesses are relaxed. */
+static struct {
+    _Atomic uint64_t evidence;
+    _Atomic uint64_t lost_slices; /* a bit for each of the last yields */
+    _Atomic uint64_t hogged_until;
+    _Atomic uint64_t sockets_wake; /* the last nap on sockets ended early, as none does over RDMA */
+} learnt;
+
+static uint64_t recall(_Atomic uint64_t *fact)
+{
+    return atomic_load_explicit(fact, memory_order_relaxed);
+}
+
+static void learn(_Atomic uint64_t *fact, uint64_t value)
+{
+    if (recall(fact) != value) {
+        atomic_store_explicit(fact, value, memory_order_relaxed);
+    }
+}
+
+static bool core_is_shared(void)
+{
+    return recall(&learnt.evidence) >= ENOUGH_EVIDENCE;
+}
 
 uint64_t evcoll_now(void)
 {
+    const uint64_t second = 1000000000;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t) now.tv_sec * second + (uint64_t) now.tv_nsec;
@@ -59,8 +98,7 @@ void evcoll_wake(evcoll_doorbell_t *bell)
 }
 
 /* Asks to be woken, and returns false, so that the caller looks once more before it sleeps. Writers
- * read `sleepers` without a fence; in the rare race that this loses, the nap runs its short course.
- */
+ * read `sleepers` without a fence; in the rare race that this loses, the nap runs its course. */
 static bool ready_to_sleep(evcoll_idle_t *idle)
 {
     if (idle->armed) {
@@ -75,18 +113,32 @@ static bool ready_to_sleep(evcoll_idle_t *idle)
     return false;
 }
 
+static uint64_t nap_length(const evcoll_idle_t *idle, uint64_t now)
+{
+    /* A timer costs more than the sleep, so one that will be woken sets a distant one. */
+    uint64_t shortest = SHORTEST_NAP;
+    if (idle->paced && (!idle->on_network || recall(&learnt.sockets_wake))) {
+        shortest = idle->on_network && idle->bell != NULL ? DEAF_NAP : LONGEST_NAP;
+    }
+    const uint64_t length =
+        evcoll_min(evcoll_max((now - idle->since) / NAPS_PER_WAIT, shortest), LONGEST_NAP);
+    if (idle->deadline != 0 && idle->deadline < now + length) {
+        return idle->deadline > now ? idle->deadline - now : 0;
+    }
+    return length;
+}
+
 static void nap(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uint64_t now)
 {
-    uint64_t length = (now - idle->since) / NAPS_PER_WAIT;
-    length = length < SHORTEST_NAP ? SHORTEST_NAP : length;
-    length = length > LONGEST_NAP ? LONGEST_NAP : length;
-    if (idle->deadline != 0 && idle->deadline < now + length) {
-        length = idle->deadline > now ? idle->deadline - now : 0;
-    }
-    if (idle->on_network && waiter->sleep_on_sockets != NULL && waiter->sleep_on_sockets(length)) {
-        return;
-    }
+    const uint64_t length = nap_length(idle, now);
     const struct timespec time = {.tv_nsec = (long) length};
+    if (idle->on_network && waiter->sleep_on_sockets != NULL) {
+        const evcoll_nap_t outcome = waiter->sleep_on_sockets(length);
+        learn(&learnt.sockets_wake, outcome == EVCOLL_WOKEN);
+        if (outcome != EVCOLL_NO_SOCKETS) {
+            return;
+        }
+    }
     if (idle->bell == NULL) {
         nanosleep(&time, NULL);
     } else if (ready_to_sleep(idle)) {
@@ -96,28 +148,72 @@ static void nap(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uint64_t now
 
 static void yield(uint64_t before)
 {
+    /* Three of the last eight: other waiters lose a slice now and then, a busy process often. */
+    const uint64_t last_eight = 0xff;
+    const int hog_slices = 3;
+
     sched_yield();
-    const unsigned old = atomic_load_explicit(&suspicion, memory_order_relaxed);
-    const unsigned new = evcoll_now() - before > SWITCH ? FORGIVE_AFTER : old - (old > 0);
-    if (new != old) {
-        atomic_store_explicit(&suspicion, new, memory_order_relaxed);
+    const uint64_t after = evcoll_now();
+    const uint64_t evidence = recall(&learnt.evidence);
+    learn(&learnt.evidence, after - before > SWITCH
+                                ? evcoll_min(evidence + SLOW_YIELD_EVIDENCE, MOST_EVIDENCE)
+                                : evidence - (evidence > 0));
+    const bool lost = after - before > TIME_SLICE;
+    const uint64_t slices = (recall(&learnt.lost_slices) << 1 | lost) & last_eight;
+    learn(&learnt.lost_slices, slices);
+    if (lost && __builtin_popcountll(slices) >= hog_slices) {
+        learn(&learnt.hogged_until, after + HOG_MEMORY);
+        learn(&learnt.evidence, 0);
+    }
+}
+
+void evcoll_give_way(const evcoll_waiter_t *waiter)
+{
+    if (waiter->policy != EVCOLL_WAIT_SPIN && core_is_shared()) {
+        sched_yield();
+    }
+}
+
+static bool is_sleepy(const evcoll_waiter_t *waiter, const evcoll_idle_t *idle, uint64_t now)
+{
+    if (waiter->policy != EVCOLL_WAIT_AUTO) {
+        return waiter->policy == EVCOLL_WAIT_SLEEP;
+    }
+    if (now - idle->since > STAY_AWAKE) {
+        return true;
+    }
+    /* One yield in every wait keeps the evidence fresh. */
+    return !idle->serving && (now < recall(&learnt.hogged_until) ||
+                              (idle->paced && idle->yielded && core_is_shared()));
+}
+
+/* Moves other traffic, and stays awake for it if there is some. */
+static void serve_others(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uint64_t before)
+{
+    const bool moved = waiter->progress();
+    const uint64_t after = evcoll_now();
+    const bool long_wait = idle->serving || before - idle->since > STAY_AWAKE;
+    if (long_wait && (moved || after - before > BUSY_PROGRESS)) {
+        idle->since = after;
+        idle->serving = true;
     }
 }
 
 void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
 {
-    const evcoll_wait_policy_t policy = waiter->policy;
     if (idle->polls == 0) {
         idle->since = 0;
         idle->armed = false;
+        idle->yielded = false;
+        idle->serving = false;
     }
-    idle->polls = idle->polls == UINT_MAX ? SPINS + 1 : idle->polls + 1;
+    idle->polls = idle->polls == UINT_MAX ? SPINS + 2 : idle->polls + 1;
     const bool progress_is_due =
         idle->on_network || idle->polls % POLLS_PER_PROGRESS == POLLS_PER_PROGRESS - 1;
 
-    if (policy == EVCOLL_WAIT_SPIN ||
-        (policy == EVCOLL_WAIT_AUTO &&
-         atomic_load_explicit(&suspicion, memory_order_relaxed) == 0 && idle->polls <= SPINS)) {
+    if (waiter->policy == EVCOLL_WAIT_SPIN ||
+        (waiter->policy == EVCOLL_WAIT_AUTO && idle->polls <= SPINS &&
+         recall(&learnt.evidence) == 0)) {
         if (progress_is_due) {
             waiter->progress();
         } else {
@@ -126,25 +222,18 @@ void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
         return;
     }
 
-    /* A message may have completed in `progress`, so the caller looks before the core is given up.
-     */
-    uint64_t now = evcoll_now();
+    const uint64_t now = evcoll_now();
     if (idle->since == 0) {
         idle->since = now;
     }
-    const bool sleepy = policy == EVCOLL_WAIT_SLEEP ||
-                        (policy == EVCOLL_WAIT_AUTO && now - idle->since > STAY_AWAKE);
-    if (idle->polls % 2 == 1 && (progress_is_due || sleepy)) {
-        const bool moved = waiter->progress();
-        const uint64_t after = evcoll_now();
-        if (moved || (sleepy && after - now > BUSY_PROGRESS)) {
-            idle->since = after;
-        }
-        return;
-    }
-    if (sleepy) {
+    const bool sleepy = is_sleepy(waiter, idle, now);
+    /* Progress may complete a message, so the caller looks again before the core is given up. */
+    if (idle->polls % 2 == 1 && (progress_is_due || sleepy || idle->serving)) {
+        serve_others(waiter, idle, now);
+    } else if (sleepy) {
         nap(waiter, idle, now);
     } else {
         yield(now);
+        idle->yielded = true;
     }
 }

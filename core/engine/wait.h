@@ -11,17 +11,25 @@ typedef enum {
     EVCOLL_WAIT_SLEEP
 } evcoll_wait_policy_t;
 
+typedef enum {
+    EVCOLL_WOKEN,
+    EVCOLL_TIMED_OUT,
+    EVCOLL_NO_SOCKETS
+} evcoll_nap_t;
+
 typedef struct {
     evcoll_wait_policy_t policy;
     /* Moves the process's other traffic once, without yielding; true if it knows that some moved.
      */
     bool (*progress)(void);
-    /* Sleeps until a socket is ready or the time is up; false if it cannot. May be NULL. */
-    bool (*sleep_on_sockets)(uint64_t nanoseconds);
+    /* Sleeps until a socket is ready or the time is up. May be NULL. */
+    evcoll_nap_t (*sleep_on_sockets)(uint64_t nanoseconds);
 } evcoll_waiter_t;
 
 /* Waits a little, and never for more than a millisecond. Any thread may call it. */
 void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle);
+/* Yields if the core is shared. */
+void evcoll_give_way(const evcoll_waiter_t *waiter);
 void evcoll_wake(evcoll_doorbell_t *bell);
 /* Monotonic nanoseconds. */
 uint64_t evcoll_now(void);

@@ -120,6 +120,12 @@ static void wait_a_little(evcoll_transport_t *self, evcoll_idle_t *idle)
     evcoll_wait(&evcoll_waiter, idle);
 }
 
+static void give_way(evcoll_transport_t *self)
+{
+    (void) self;
+    evcoll_give_way(&evcoll_waiter);
+}
+
 static void wake(evcoll_transport_t *self, evcoll_doorbell_t *bell)
 {
     (void) self;
@@ -137,6 +143,7 @@ void evcoll_pml_init(evcoll_pml_t *pml, ompi_communicator_t *comm)
                       .copy_from = copy_from,
                       .now = now,
                       .idle = wait_a_little,
+                      .give_way = give_way,
                       .wake = wake},
         .comm = comm,
     };

@@ -165,7 +165,7 @@ static bool progress_without_yielding(void)
     return pass.moved || events > (EVCOLL_PROGRESS_COUNTS_CALLBACKS ? pass.claimed : 0);
 }
 
-static bool sleep_on_sockets(uint64_t nanoseconds)
+static evcoll_nap_t sleep_on_sockets(uint64_t nanoseconds)
 {
     return evcoll_sleep_on_sockets(evcoll_open_mpi_events(), nanoseconds);
 }

@@ -35,16 +35,15 @@ static int add_socket(const struct event_base *base, const struct event *event, 
     return 0;
 }
 
-bool evcoll_sleep_on_sockets(struct event_base *base, uint64_t nanoseconds)
+evcoll_nap_t evcoll_sleep_on_sockets(struct event_base *base, uint64_t nanoseconds)
 {
     watch_t watch;
     watch.count = 0;
     if (base == NULL || event_base_foreach_event(base, add_socket, &watch) != 0 ||
         watch.count == 0) {
-        return false;
+        return EVCOLL_NO_SOCKETS;
     }
     const struct timespec limit = {(time_t) (nanoseconds / NANOSECONDS),
                                    (long) (nanoseconds % NANOSECONDS)};
-    (void) ppoll(watch.sockets, watch.count, &limit, NULL);
-    return true;
+    return ppoll(watch.sockets, watch.count, &limit, NULL) > 0 ? EVCOLL_WOKEN : EVCOLL_TIMED_OUT;
 }
