@@ -21,6 +21,7 @@
     X(evcoll_han_allreduce_circulant)                                                              \
     X(evcoll_han_allreduce_direct)                                                                 \
     X(evcoll_han_allreduce_tree)                                                                   \
+    X(evcoll_han_allreduce_double_tree)                                                            \
     X(evcoll_han_allreduce_tolerant_ring)                                                          \
     X(evcoll_han_allreduce_flat)                                                                   \
     X(evcoll_han_alltoall_aggregate)                                                               \

@@ -34,11 +34,14 @@ static void build(evcoll_operation_t *operation)
     const evcoll_parcel_t up = evcoll_reserve(operation, EVCOLL_UP, output.length);
     const evcoll_parcel_t down = evcoll_reserve(operation, EVCOLL_DOWN, output.length);
     evcoll_role_t role;
-    evcoll_team_role(operation, &split, &role);
+    evcoll_team_role(operation, &split, EVCOLL_UP, &role);
 
     const evcoll_span_t sum =
         evcoll_tree_up(operation, &up, &role, &output, evcoll_input(operation));
     evcoll_allreduce(operation, operation->choice.algorithm->variant, &split.leaders, output, sum);
+    if (evcoll_is_bulk(operation)) {
+        evcoll_team_role(operation, &split, EVCOLL_DOWN, &role);
+    }
     evcoll_tree_down(operation, &down, &role, output);
     evcoll_keep_pace(operation);
 }
@@ -67,10 +70,12 @@ static void build_tolerant(evcoll_operation_t *operation)
     }
     descent->parcel = evcoll_reserve(operation, EVCOLL_DOWN, output.length);
     descent->hold = evcoll_hold(operation, EVCOLL_DOWN);
-    evcoll_team_role(operation, &split, &descent->role);
+    evcoll_team_role(operation, &split, EVCOLL_DOWN, &descent->role);
+    evcoll_role_t role;
+    evcoll_team_role(operation, &split, EVCOLL_UP, &role);
 
     const evcoll_span_t sum =
-        evcoll_tree_up(operation, &up, &descent->role, &output, evcoll_input(operation));
+        evcoll_tree_up(operation, &up, &role, &output, evcoll_input(operation));
     if (split.leaders.me >= 0) {
         evcoll_copy(operation, output, sum);
     }
@@ -122,7 +127,7 @@ const evcoll_algorithm_t evcoll_han_allreduce_ring = {
 const evcoll_algorithm_t evcoll_han_allreduce_circulant = {
     .name = "circulant",
     .summary = "reduce-scatter and allgather in logarithmic rounds: large messages, many nodes",
-    .range = {EVCOLL_LEVEL_RANGES},
+    .range = {EVCOLL_LEVEL_RANGES, EVCOLL_RADIX_RANGE},
     .commutative_only = true,
     ALLREDUCE(evcoll_circulant_pattern),
 };
@@ -139,6 +144,14 @@ const evcoll_algorithm_t evcoll_han_allreduce_tree = {
     .summary = "reduce and bcast along a binary tree of nodes, in rank order: many nodes",
     .range = {EVCOLL_LEVEL_RANGES},
     ALLREDUCE(evcoll_tree_pattern),
+};
+
+const evcoll_algorithm_t evcoll_han_allreduce_double_tree = {
+    .name = "double_tree",
+    .summary = "reduce and bcast along two binary trees of nodes: large messages, many nodes",
+    .range = {EVCOLL_LEVEL_RANGES},
+    .commutative_only = true,
+    ALLREDUCE(evcoll_double_tree_pattern),
 };
 
 const evcoll_algorithm_t evcoll_han_allreduce_tolerant_ring = {

@@ -1,10 +1,43 @@
 #include "coll_han/levels.h"
 
+/* Over the ranks in the order of their places, so that most of its edges stay inside a cache. */
+static void find_binary_role(const evcoll_node_t *node, int leader, evcoll_role_t *role)
+{
+    const int *order = node->by_place.order;
+    const int first = node->by_place.position[leader];
+    const int position = (node->by_place.position[node->me] + node->size - first) % node->size;
+    evcoll_links_t links = {.parent = -1};
+    evcoll_link_in_order(&links, position, node->size);
+
+    role->parent = links.parent < 0 ? EVCOLL_NO_PARENT : order[(first + links.parent) % node->size];
+    role->audience = (evcoll_ranks_t){0};
+    role->length = links.count > 0 ? 1 + links.count : 0;
+    role->heads[0] = node->me;
+    for (int i = 0; i < links.count; i++) {
+        role->heads[1 + i] = order[(first + links.children[i]) % node->size];
+    }
+}
+
+void evcoll_role_under(const evcoll_operation_t *operation, int leader, evcoll_channel_t channel,
+                       evcoll_role_t *role)
+{
+    const evcoll_node_t *node = operation->context->node;
+    if (!evcoll_is_bulk(operation)) {
+        evcoll_find_role(evcoll_clusters_for(operation), leader, role);
+    } else if (channel == EVCOLL_UP || !evcoll_uses_rings(operation)) {
+        find_binary_role(node, leader, role);
+    } else {
+        role->parent = node->me == leader ? EVCOLL_NO_PARENT : leader;
+        role->audience = node->me == leader ? evcoll_all_ranks(node) : (evcoll_ranks_t){0};
+        role->length = 0;
+    }
+}
+
 void evcoll_team_role(const evcoll_operation_t *operation, const evcoll_split_t *split,
-                      evcoll_role_t *role)
+                      evcoll_channel_t channel, evcoll_role_t *role)
 {
     const int leader = operation->context->node->me - split->team.me + split->team.root;
-    evcoll_find_role(evcoll_clusters_for(operation), leader, role);
+    evcoll_role_under(operation, leader, channel, role);
 }
 
 evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
@@ -117,6 +150,11 @@ evcoll_cost_t evcoll_level_cost(const evcoll_choice_t *choice, const evcoll_shap
     if (lanes > 1) {
         return evcoll_pull_cost(&model, channel == EVCOLL_UP || lanes == size ? size - 1 : lanes,
                                 model.bytes / lanes);
+    }
+    const bool elected = choice->algorithm->tolerant && shape->collective != EVCOLL_ALLREDUCE;
+    if (!elected && evcoll_is_bulk_for(shape->bytes, shape->order, shape->nodes, size)) {
+        return channel == EVCOLL_UP ? evcoll_tree_cost(EVCOLL_BINARY, &model)
+                                    : evcoll_pull_cost(&model, 1, model.bytes);
     }
     evcoll_cost_t cost = {0, 0};
     for (int heads = size; heads > 1; heads = (heads - 1) / EVCOLL_MOST_UNITS + 1) {

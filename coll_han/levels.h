@@ -13,9 +13,28 @@
 #define EVCOLL_LEVEL_RANGES                                                                        \
     EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, [EVCOLL_SENDERS] = {1, 4096, 1}
 
-/* This rank's role in the fixed tree of its team. */
+/* Whether a node's busiest core would set the pace if the call took the tree of clusters, whose
+ * heads combine up to fifteen contributions and copy a result twice. Such a call goes up a binary
+ * tree instead, and every rank reads the result from the leader's own ring. */
+static inline bool evcoll_is_bulk_for(size_t bytes, evcoll_order_t order, int nodes, int size)
+{
+    const size_t least_bytes = 2048;
+    const int least_size = 8;
+    return nodes > 1 && size >= least_size && bytes >= least_bytes && order != EVCOLL_RANK_ORDER;
+}
+
+static inline bool evcoll_is_bulk(const evcoll_operation_t *operation)
+{
+    const evcoll_context_t *context = operation->context;
+    return evcoll_is_bulk_for(operation->call.bytes, operation->call.order, context->layout->nodes,
+                              context->node->size);
+}
+
+/* This rank's role in a fixed tree, given its leader or its team. */
+void evcoll_role_under(const evcoll_operation_t *operation, int leader, evcoll_channel_t channel,
+                       evcoll_role_t *role);
 void evcoll_team_role(const evcoll_operation_t *operation, const evcoll_split_t *split,
-                      evcoll_role_t *role);
+                      evcoll_channel_t channel, evcoll_role_t *role);
 
 /* Returns the leader's sum, which is `*to`, or with NULL scratch, or `from` if it is alone. */
 evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,

@@ -46,7 +46,7 @@ static void build_bcast(evcoll_operation_t *operation)
     }
     const evcoll_parcel_t parcel = evcoll_reserve(operation, EVCOLL_DOWN, data.length);
     evcoll_role_t role;
-    evcoll_find_role(&node->by_place, root >= 0 ? root : 0, &role);
+    evcoll_role_under(operation, root >= 0 ? root : 0, EVCOLL_DOWN, &role);
     evcoll_tree_down(operation, &parcel, &role, data);
     if (lanes > 1) {
         bcast_lane(operation, lanes, data);
@@ -84,7 +84,7 @@ static void build_reduce(evcoll_operation_t *operation)
     const evcoll_split_t split = evcoll_split(operation);
     const evcoll_parcel_t parcel = evcoll_reserve(operation, EVCOLL_UP, output.length);
     evcoll_role_t role;
-    evcoll_team_role(operation, &split, &role);
+    evcoll_team_role(operation, &split, EVCOLL_UP, &role);
     const evcoll_span_t sum = evcoll_tree_up(
         operation, &parcel, &role, is_root(operation) ? &output : NULL, evcoll_input(operation));
     if (split.leaders.size > 1) {

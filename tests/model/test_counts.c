@@ -82,8 +82,11 @@ static void leaves_once(const run_t *run, int node)
 
 static void links_carry_one_message(const run_t *run, int node)
 {
-    model_expect("bytes into a node", run->traffic[node].bytes_in, 0, run->call->bytes);
-    model_expect("bytes out of a node", run->traffic[node].bytes_out, 0, run->call->bytes);
+    /* An allreduce is a reduce and a bcast. */
+    const bool both = run->call->choice.algorithm->collective == EVCOLL_ALLREDUCE;
+    const size_t most = (both ? 2 : 1) * run->call->bytes;
+    model_expect("bytes into a node", run->traffic[node].bytes_in, 0, most);
+    model_expect("bytes out of a node", run->traffic[node].bytes_out, 0, most);
 }
 
 static void a_bcast_enters_each_node_once(void **state)
