@@ -60,9 +60,9 @@ expect_report() {
     jq -e "$1" report.json >/dev/null || fail "the report does not satisfy $1: $(cat report.json)"
 }
 
-# expect_served [CHOICE [COLLECTIVE [MODE]]]: the report has calls that match these patterns.
+# expect_served CHOICE [COLLECTIVE [MODE]]: the report has calls that match these patterns.
 expect_served() {
-    expect_report "any(.calls[]; .calls > 0 and (.choice | test(\"^(${1:-evhan|evadapt})\"))
+    expect_report "any(.calls[]; .calls > 0 and (.choice | test(\"^($1)\"))
         and (.collective | test(\"^(${2:-.*})$\")) and (.mode | test(\"^(${3:-.*})$\")))"
 }
 
@@ -76,7 +76,7 @@ expect_notices() {
 # check WHERE MPIRUN_ARGUMENT...: a launch that evcoll serves without a word.
 check() {
     launch "$@"
-    expect_served
+    expect_served 'evhan|evadapt'
     expect_notices 0
 }
 

@@ -5,7 +5,7 @@
 not_in_quick
 
 expect_defaults() {
-    expect_served
+    expect_served 'evhan|evadapt'
     expect_report 'all(.calls[]; .source != "table" and .source != "forced")'
 }
 
@@ -63,7 +63,7 @@ expect_defaults
 for setting in coll_evcoll_shared_memory=0 coll_evcoll_shared_memory=64K coll_evcoll_single_copy=0; do
     odd_one 1 "OMPI_MCA_$setting"
     expect_notices 0
-    expect_served
+    expect_served 'evhan|evadapt'
 done
 
 # Without the same plugins everywhere, all ranks leave the job to Open MPI.

@@ -13,7 +13,7 @@ done
 ! is_quick || exit 0
 
 launch 2 --mca coll_evcoll_progress_thread 1 "${cases[@]}" basics
-expect_served
+expect_served 'evhan|evadapt'
 expect_notices 1 'MPI_THREAD_MULTIPLE|THREAD_LEVEL'
 
 check "${shapes[-1]}" --mca coll_evcoll_wait sleep "${cases[@]}" late barrier starved progress

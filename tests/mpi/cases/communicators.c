@@ -249,7 +249,8 @@ static void assertions(void)
         for (; recipe.collective < EVCOLL_COLLECTIVES; recipe.collective++) {
             evcoll_recipe_draw(&recipe, KIB, &dice);
             evcoll_try(&recipe);
-            recipe.atoms = recipe.stock ? 1 : 20000;
+            /* Large enough for the tolerant algorithms, which receive from any source. */
+            recipe.atoms = recipe.stock ? 1 : 64 * KIB / evcoll_atom_size(recipe.atom) + 1;
             evcoll_try(&recipe);
         }
         MPI_Comm_free(&recipe.comm);

@@ -141,13 +141,13 @@ static void describe(evcoll_trial_t *trial)
              recipe->frees_handles_early ? ", handles freed early" : "");
 }
 
-evcoll_trial_t *evcoll_trial_create(const evcoll_recipe_t *given)
+evcoll_trial_t *evcoll_trial_create(const evcoll_recipe_t *recipe)
 {
     evcoll_trial_t *trial = evcoll_test_allocate(1, sizeof *trial);
-    evcoll_recipe_t *recipe = &trial->recipe;
-    *recipe = *given;
-    recipe->atom = recipe->atom ? recipe->atom : evcoll_atom_of(MPI_UINT32_T);
-    recipe->atoms = recipe->collective == EVCOLL_BARRIER ? 0 : recipe->atoms;
+    trial->recipe = *recipe;
+    trial->recipe.atom = recipe->atom ? recipe->atom : evcoll_atom_of(MPI_UINT32_T);
+    trial->recipe.atoms = recipe->collective == EVCOLL_BARRIER ? 0 : recipe->atoms;
+    recipe = &trial->recipe;
     trial->rank = evcoll_rank_in(recipe->comm);
     trial->ranks = evcoll_size_of(recipe->comm);
     trial->blocks = recipe->collective == EVCOLL_ALLTOALL ? (size_t) trial->ranks : 1;
