@@ -221,8 +221,15 @@ static void open_context(int context, size_t largest_call)
     model_rank_t *self = world->running;
     model_endpoint_t *endpoint = &self->endpoint[context];
     *endpoint = (model_endpoint_t){
-        .transport = {model_send, model_receive, model_test, model_abandon, model_copy,
-                      model_copy_from, model_now, go_idle, model_wake},
+        .transport = {.send = model_send,
+                      .receive = model_receive,
+                      .test = model_test,
+                      .abandon = model_abandon,
+                      .copy = model_copy,
+                      .copy_from = model_copy_from,
+                      .now = model_now,
+                      .idle = go_idle,
+                      .wake = model_wake},
         .first_tag = context == 0 ? 0 : endpoint[-1].first_tag + endpoint[-1].tags,
         .tags = evcoll_context_tags(world->job->ranks, context > 0),
         .latest = -1,
