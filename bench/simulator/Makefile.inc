@@ -19,4 +19,5 @@ EXTRA_PROGRAMS += bench/simulator/rates
 bench_simulator_rates_LDADD = $(CORE_LIBS)
 
 UNIT_TESTS += tests/unit/test_scale
-EXTRA_DIST += bench/simulator/fat-tree.xml
+CLI_TESTS += tests/cli/simulate.sh
+EXTRA_DIST += tests/cli/simulate.sh bench/simulator/fat-tree.xml bench/simulator/figures.sh

@@ -1,0 +1,47 @@
+#!/bin/bash
+# Simulates the figures of docs/simulation.md and draws them. It takes about five minutes.
+#
+#   bench/simulator/figures.sh BUILD_TREE DATA_FOLDER
+#
+# The results stay in DATA_FOLDER; runs that are there already are not repeated.
+set -euo pipefail
+
+build=${1:?usage: figures.sh BUILD_TREE DATA_FOLDER}
+data=${2:?usage: figures.sh BUILD_TREE DATA_FOLDER}
+figures=$(dirname "$0")/../../docs/figures
+mkdir -p "$data" "$figures"
+
+# run NAME MACHINE COLLECTIVE SIZES [OPTION...]
+run() {
+    local file=$data/$1-$2.json
+    [ -f "$file" ] && return
+    "$build/evcoll" bench --json --simulate "$2" --collective "$3" --size "$4" "${@:5}" >"$file.part"
+    mv "$file.part" "$file"
+}
+
+# sweep NAME [OPTION...]
+sweep() {
+    local nodes
+    for nodes in 2 4 8 9 16 33 64 127 128 129 512; do
+        local sizes=8,32K,1M
+        [ "$nodes" -le 129 ] || sizes=8,32K
+        run "$1-1" "${nodes}x8" bcast,allreduce "$sizes" "${@:2}"
+    done
+    for nodes in 2 4 8 9 16 33 64; do
+        local sizes=8,128,256K
+        [ "$nodes" -le 16 ] || sizes=8,128
+        run "$1-2" "${nodes}x8" alltoall "$sizes" "${@:2}"
+    done
+    "$build/tuning/evcoll-plot" nodes "$data/$1"-1-*.json "$data/$1"-2-*.json \
+        >"$figures/simulated-$1.svg"
+}
+
+sweep punctual
+sweep skewed --skew random:100us
+for collective in bcast allreduce; do
+    run "sizes-$collective" 128x32 "$collective" 8,1K,8K,64K,512K
+    run "sizes-$collective-large" 128x32 "$collective" 16M
+done
+run sizes-alltoall 16x8 alltoall 8,128,512,4K,256K
+"$build/tuning/evcoll-plot" size "$data"/sizes-{bcast,allreduce,alltoall}-*.json \
+    >"$figures/simulated-sizes.svg"
