@@ -16,6 +16,7 @@
 #include "opal/mca/pmix/pmix.h"
 #include "opal/runtime/opal_params.h"
 #else
+#include "ompi/runtime/params.h"
 #include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #include "opal/util/event.h"
@@ -184,6 +185,15 @@ int evcoll_open_mpi_progress(void)
 }
 
 #endif
+
+bool evcoll_fault_tolerance_in_use(void)
+{
+#if OMPI_MAJOR_VERSION > 4 && OPAL_ENABLE_FT_MPI
+    return ompi_ftmpi_enabled;
+#else
+    return false;
+#endif
+}
 
 bool evcoll_info_mentions(const ompi_communicator_t *comm, const char *text)
 {

@@ -69,6 +69,8 @@ bool evcoll_modex_get(uint32_t rank, void *data, size_t bytes);
 uint32_t evcoll_job_size(void);
 
 bool evcoll_accelerator_in_use(void);
+/* Whether the job is to outlive a process that fails. */
+bool evcoll_fault_tolerance_in_use(void);
 
 /* One pass of opal_progress. Returns how many events it knows of; those of progress callbacks are
  * among them if EVCOLL_PROGRESS_COUNTS_CALLBACKS. */

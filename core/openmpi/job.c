@@ -18,7 +18,8 @@ enum {
     USES_ACCELERATOR = 1 << 0,
     HAS_ERROR = 1 << 1,
     WANTS_NO_REPORT = 1 << 2,
-    WANTS_NO_SHARED_MEMORY = 1 << 3
+    WANTS_NO_SHARED_MEMORY = 1 << 3,
+    TOLERATES_FAULTS = 1 << 4
 };
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     uint32_t other_build;
     uint32_t other_choices;
     uint32_t accelerated;
+    uint32_t fault_tolerant;
     uint32_t in_error;
     uint32_t reporting;
     uint32_t not_reporting;
@@ -65,6 +67,7 @@ bool evcoll_job_publish(void)
     own.choices = evcoll_hash_number(own.choices, evcoll_table_fingerprint(settings->forced));
     own.choices = evcoll_hash_number(own.choices, evcoll_table_fingerprint(settings->table));
     own.flags = (evcoll_accelerator_in_use() ? USES_ACCELERATOR : 0) |
+                (evcoll_fault_tolerance_in_use() ? TOLERATES_FAULTS : 0) |
                 (settings->error.text[0] != '\0' ? HAS_ERROR : 0) |
                 (settings->report ? 0 : WANTS_NO_REPORT) |
                 (settings->shared_memory > 0 ? 0 : WANTS_NO_SHARED_MEMORY);
@@ -84,6 +87,7 @@ static void note_record(survey_t *survey, uint32_t rank, const record_t *record,
     note(&survey->other_build, rank, record->build != first->build);
     note(&survey->other_choices, rank, record->choices != first->choices);
     note(&survey->accelerated, rank, record->flags & USES_ACCELERATOR);
+    note(&survey->fault_tolerant, rank, record->flags & TOLERATES_FAULTS);
     note(&survey->in_error, rank, record->flags & HAS_ERROR);
     note(&survey->reporting, rank, !(record->flags & WANTS_NO_REPORT));
     note(&survey->not_reporting, rank, record->flags & WANTS_NO_REPORT);
@@ -157,6 +161,10 @@ static bool must_step_aside(const survey_t *survey, char *why, size_t room)
                  "Open MPI uses an accelerator on rank %u, and evcoll cannot reach device memory; "
                  "if all buffers are on the host, turn Open MPI's accelerator support off",
                  survey->accelerated);
+    } else if (survey->fault_tolerant != NOBODY) {
+        job.aside = "fault tolerance is on";
+        snprintf(why, room,
+                 "fault tolerance is on, and evcoll would wait for ever for a failed rank");
     } else if (job.nodes > UINT16_MAX + 1) {
         job.aside = "too many nodes";
         snprintf(why, room, "the job has more than %d nodes", UINT16_MAX + 1);

@@ -68,19 +68,6 @@ int evcoll_plugin_open(evcoll_component_t component)
     return OMPI_SUCCESS;
 }
 
-static void start_progress_thread(void)
-{
-    const bool speaker = OMPI_PROC_MY_NAME->vpid == 0;
-    if (!opal_using_threads() && speaker) {
-        evcoll_notice("there is no progress thread, as MPI was not initialized for threads; ask "
-                      "MPI_Init_thread for MPI_THREAD_MULTIPLE, or, if the program calls MPI_Init, "
-                      "give mpirun -x OMPI_MPI_THREAD_LEVEL=3");
-    } else if (opal_using_threads() && !evcoll_progress_start_thread() && speaker) {
-        evcoll_notice("the progress thread could not be started; check the limits on threads and "
-                      "open files");
-    }
-}
-
 int evcoll_plugin_init(bool progress_threads, bool mpi_threads)
 {
     (void) progress_threads;
@@ -89,9 +76,6 @@ int evcoll_plugin_init(bool progress_threads, bool mpi_threads)
         running = true;
         evcoll_progress_open(evcoll_settings.wait);
         evcoll_waiting_install();
-        if (evcoll_settings.progress_thread) {
-            start_progress_thread();
-        }
     }
     return OMPI_SUCCESS;
 }
@@ -108,12 +92,16 @@ mca_coll_base_module_t *evcoll_plugin_query(evcoll_component_t component, ompi_c
 
 /* MPI_Finalize first deletes MPI_COMM_SELF's attributes, the earliest last, while all of MPI still
  * works. So this comes after whatever the program does there. */
-static int end_job(MPI_Comm comm, int key, void *job, void *unused)
+static int end_job(MPI_Comm comm, int key, void *attribute, void *unused)
 {
     (void) comm;
     (void) key;
     (void) unused;
-    evcoll_report_end(job);
+    const evcoll_job_t *job = attribute;
+    evcoll_progress_stop_thread();
+    if (job->report) {
+        evcoll_report_end(job);
+    }
     return MPI_SUCCESS;
 }
 
@@ -132,15 +120,21 @@ static bool call_at_finalize(const evcoll_job_t *job)
     return error == OMPI_SUCCESS;
 }
 
-void evcoll_plugin_begin_job(void)
+static void start_progress_thread(void)
 {
-    /* All ranks read the records now, side by side. PMIx joins a host's requests for one process,
-     * so a rank that later asked for a missing record would fail another's request for an address.
-     */
-    const evcoll_job_t *job = evcoll_job();
-    if (job == NULL || !job->report || !call_at_finalize(job)) {
-        return;
+    const bool speaker = OMPI_PROC_MY_NAME->vpid == 0;
+    if (!opal_using_threads() && speaker) {
+        evcoll_notice("there is no progress thread, as MPI was not initialized for threads; ask "
+                      "MPI_Init_thread for MPI_THREAD_MULTIPLE, or, if the program calls MPI_Init, "
+                      "give mpirun -x OMPI_MPI_THREAD_LEVEL=3");
+    } else if (opal_using_threads() && !evcoll_progress_start_thread() && speaker) {
+        evcoll_notice("the progress thread could not be started; check the limits on threads and "
+                      "open files");
     }
+}
+
+static void begin_report(const evcoll_job_t *job)
+{
     evcoll_error_t error;
     if (job->rank == 0 && evcoll_settings.report_path != NULL &&
         !evcoll_check_writable(evcoll_settings.report_path, &error)) {
@@ -148,6 +142,24 @@ void evcoll_plugin_begin_job(void)
         evcoll_settings.report_path = NULL;
     }
     evcoll_report_begin(job);
+}
+
+void evcoll_plugin_begin_job(void)
+{
+    /* All ranks read the records now, side by side. PMIx joins a host's requests for one process,
+     * so a rank that later asked for a missing record would fail another's request for an address.
+     */
+    const evcoll_job_t *job = evcoll_job();
+    if (job == NULL || !(job->report || evcoll_settings.progress_thread) ||
+        !call_at_finalize(job)) {
+        return;
+    }
+    if (evcoll_settings.progress_thread) {
+        start_progress_thread();
+    }
+    if (job->report) {
+        begin_report(job);
+    }
 }
 
 const char *evcoll_plugin_status(void)

@@ -177,7 +177,6 @@ void evcoll_progress_open(evcoll_wait_policy_t policy)
 
 void evcoll_progress_close(void)
 {
-    evcoll_progress_stop_thread();
     for (evcoll_lane_t *lane = take_all(), *next = NULL; lane != NULL; lane = next) {
         next = lane->next;
         lane->listed = false;

@@ -10,7 +10,7 @@
 extern evcoll_waiter_t evcoll_waiter;
 
 void evcoll_progress_open(evcoll_wait_policy_t policy);
-/* Once every lane is closed or idle. */
+/* Once every lane is closed or idle, and the thread has stopped. */
 void evcoll_progress_close(void);
 
 /* After starting something on a lane that the caller holds: advances it, and leaves to progress
