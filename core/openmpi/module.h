@@ -45,6 +45,7 @@ typedef struct {
 
     unsigned components;
     int offers;              /* by components that have yet to enable it */
+    bool wildcards;          /* evcoll_pml_allow_wildcards has been called */
     int error;               /* once a call could not be started, the ranks are out of step */
     const char *aside;       /* why every call goes to the module below; NULL if none has to */
     const evcoll_job_t *job; /* NULL until the first call */

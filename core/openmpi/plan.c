@@ -92,6 +92,11 @@ static bool record(evcoll_module_t *module, evcoll_plan_t *plan, evcoll_decision
     return plan->tally != NULL;
 }
 
+static bool is_tolerant(const evcoll_choice_t *choice)
+{
+    return choice->algorithm != NULL && choice->algorithm->tolerant;
+}
+
 static evcoll_plan_t *make_plan(evcoll_module_t *module, const evcoll_call_t *call,
                                 evcoll_mode_t mode)
 {
@@ -123,6 +128,11 @@ static evcoll_plan_t *make_plan(evcoll_module_t *module, const evcoll_call_t *ca
     plan->least = decision.bytes.least == 0 && call->bytes > 0 ? 1 : decision.bytes.least;
     plan->span = decision.bytes.most - plan->least;
     plan->choice = decision.choice;
+    /* Those that follow the order of arrival listen for whoever comes. */
+    if (!module->wildcards && (is_tolerant(&plan->choice) || is_tolerant(&plan->fallback))) {
+        module->wildcards = true;
+        evcoll_pml_allow_wildcards(module->comm);
+    }
     return plan;
 }
 

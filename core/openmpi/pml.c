@@ -24,6 +24,21 @@ static int pml_tag(int tag)
     return tag - mca_pml.pml_max_tag;
 }
 
+static evcoll_info_text_t ignore_promise(opal_infosubscriber_t *comm, evcoll_info_text_t key,
+                                         evcoll_info_text_t value)
+{
+    (void) key;
+    ((ompi_communicator_t *) comm)->c_assertions &= ~(uint32_t) OMPI_COMM_ASSERT_NO_ANY_SOURCE;
+    return value;
+}
+
+/* If the program promises to post no wildcard receives, ob1 stops matching them, ours included.
+ * That only saves it a look at a list, so undo it, now and whenever the promise is made again. */
+void evcoll_pml_allow_wildcards(ompi_communicator_t *comm)
+{
+    opal_infosubscribe_subscribe(&comm->super, "mpi_assert_no_any_source", "false", ignore_promise);
+}
+
 /* Negative, as transports report failures. */
 static int failure(int error)
 {

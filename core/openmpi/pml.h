@@ -20,6 +20,8 @@ enum {
 };
 
 void evcoll_pml_init(evcoll_pml_t *pml, ompi_communicator_t *comm);
+/* Call it once before receiving from EVCOLL_ANY_PEER on the communicator. */
+void evcoll_pml_allow_wildcards(ompi_communicator_t *comm);
 /* The transport's tags are those below this. */
 int evcoll_pml_tags(void);
 
