@@ -82,7 +82,8 @@ static bool print(const evcoll_bench_order_t *order, const evcoll_bench_results_
     return printed;
 }
 
-static int conclude(const evcoll_bench_order_t *order, const evcoll_bench_results_t *results)
+static int conclude(const evcoll_bench_order_t *order, const evcoll_bench_results_t *results,
+                    bool failed)
 {
     bool any = false;
     bool under_floor = false;
@@ -105,7 +106,9 @@ static int conclude(const evcoll_bench_order_t *order, const evcoll_bench_result
         return evcoll_complain("a time is under the floor, so this run is invalid: the data "
                                "bypassed the links, or they are faster than --rate says");
     }
-    return timed ? EXIT_SUCCESS : evcoll_complain("nothing could be timed; the results say why");
+    /* A failure has a message of its own. */
+    return timed || failed ? EXIT_SUCCESS
+                           : evcoll_complain("nothing could be timed; the results say why");
 }
 
 static int run(char **arguments)
@@ -123,7 +126,7 @@ static int run(char **arguments)
         (void) fputs("\033[K", stderr);
     }
     /* What was measured before a failure is printed all the same. */
-    int status = conclude(&order, &results);
+    int status = conclude(&order, &results, outcome != EVCOLL_JOB_SUCCEEDED);
     if (outcome != EVCOLL_JOB_SUCCEEDED) {
         evcoll_complain("%s", error.text);
         status = evcoll_job_exit_status(outcome);

@@ -10,7 +10,7 @@ tuning_evcoll_plot_LDADD = $(TOOLS_LIBS)
 
 UNIT_TESTS += tests/unit/test_export
 
-CLI_TESTS += tests/cli/tuned_rules.sh
+MPI_TESTS += tests/cli/tuned_rules.sh
 EXTRA_DIST += tests/cli/tuned_rules.sh
 check_PROGRAMS += tests/cli/tuned_witness
 tests_cli_tuned_witness_SOURCES = tests/cli/tuned_witness.c tuning/tuned_force.c

@@ -77,8 +77,12 @@ static double engine_seconds(const evcoll_choice_t *choice, const evcoll_shape_t
         const double blocks = shape->collective == EVCOLL_ALLTOALL ? shape->ranks : 1;
         slots = shape->ranks * blocks * (double) shape->bytes / SLOT_BYTES;
     }
-    return messages(choice, shape) * (PER_MESSAGE + members(choice, shape) * PER_FLOW) +
-           slots * PER_SLOT;
+    const double sent = messages(choice, shape);
+    double flows = members(choice, shape);
+    if (shape->collective == EVCOLL_ALLTOALL) {
+        flows = fmin(sent / 8, shape->ranks * 4.0); /* each rank sends to several at once */
+    }
+    return sent * (PER_MESSAGE + flows * PER_FLOW) + slots * PER_SLOT;
 }
 
 double evcoll_simulation_cost(const evcoll_simulated_case_t *simulated)

@@ -19,29 +19,26 @@ run() {
     mv "$file.part" "$file"
 }
 
-# sweep NAME [OPTION...]
+# sweep NAME "NODES..." [OPTION...]
 sweep() {
-    local nodes
-    for nodes in 2 4 8 9 16 33 64 127 128 129 512; do
-        local sizes=8,32K,1M
+    local nodes sizes
+    for nodes in $2; do
+        sizes=8,32K,1M
         [ "$nodes" -le 129 ] || sizes=8,32K
-        run "$1-1" "${nodes}x8" bcast,allreduce "$sizes" "${@:2}"
+        run "$1-1" "${nodes}x8" bcast,allreduce "$sizes" "${@:3}"
     done
     for nodes in 2 4 8 9 16 33 64; do
-        local sizes=8,128,256K
+        sizes=8,128,16K
         [ "$nodes" -le 16 ] || sizes=8,128
-        run "$1-2" "${nodes}x8" alltoall "$sizes" "${@:2}"
+        run "$1-2" "${nodes}x4" alltoall "$sizes" "${@:3}"
     done
-    "$build/tuning/evcoll-plot" nodes "$data/$1"-1-*.json "$data/$1"-2-*.json \
-        >"$figures/simulated-$1.svg"
+    "$build/tuning/evcoll-plot" nodes "$data/$1"-*.json >"$figures/simulated-$1.svg"
 }
 
-sweep punctual
-sweep skewed --skew random:100us
 for collective in bcast allreduce; do
-    run "sizes-$collective" 128x32 "$collective" 8,1K,8K,64K,512K
     run "sizes-$collective-large" 128x32 "$collective" 16M
+    run "sizes-$collective" 128x32 "$collective" 8,2K,32K,512K
 done
-run sizes-alltoall 16x8 alltoall 8,128,512,4K,256K
-"$build/tuning/evcoll-plot" size "$data"/sizes-{bcast,allreduce,alltoall}-*.json \
-    >"$figures/simulated-sizes.svg"
+"$build/tuning/evcoll-plot" size "$data"/sizes-*.json >"$figures/simulated-sizes.svg"
+sweep punctual "2 4 8 9 16 33 64 127 128 129 512"
+sweep skewed "2 4 8 9 16 33 64 128" --skew random:100us

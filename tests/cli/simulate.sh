@@ -1,5 +1,6 @@
 #!/bin/bash
 # evcoll bench --simulate: times that can be worked out by hand, scaling, platforms and refusals.
+# shellcheck disable=SC2016 # the variables in single quotes are jq's
 # shellcheck source=tests/lib.sh
 . "$EVCOLL_SOURCE/tests/lib.sh"
 
