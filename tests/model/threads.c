@@ -268,8 +268,14 @@ static void run_job(void)
     pthread_t threads[MOST_THREADS];
     require(evcoll_layout_init(&layout, job.hosts, job.ranks), "no memory");
     for (int number = 0; number < job.ranks; number++) {
-        ranks[number] = (rank_t){.transport = {send_message, receive_message, test, NULL, copy,
-                                               copy_from, now, go_idle, wake},
+        ranks[number] = (rank_t){.transport = {.send = send_message,
+                                               .receive = receive_message,
+                                               .test = test,
+                                               .copy = copy,
+                                               .copy_from = copy_from,
+                                               .now = now,
+                                               .idle = go_idle,
+                                               .wake = wake},
                                  .number = number,
                                  .random = {seed + (uint64_t) number},
                                  .mailbox.lock = PTHREAD_MUTEX_INITIALIZER};
