@@ -199,6 +199,13 @@ void evcoll_print_tuning(const evcoll_autotune_t *run)
     printf("Measuring: %.1f s to learn and %.1f s to check, saved in %s\n",
            spent[EVCOLL_FOR_TASK] + spent[EVCOLL_FOR_TRAINING], spent[EVCOLL_FOR_CHECK],
            run->measurements);
+    const double noise = evcoll_typical_noise(&run->notebook);
+    const double disturbed = 0.2;
+    if (noise > 0) {
+        printf("Noise: %.0f%% in one reading%s\n", 100 * noise,
+               noise > disturbed ? ", which hides all but large gains; is something else running?"
+                                 : "");
+    }
     print_left_out(&run->plan);
     if (run->cut) {
         puts("The budget ended the search early; add --resume to go on from here.");

@@ -19,6 +19,7 @@ libtools_a_SOURCES += \
     tuning/record.c tuning/record.h \
     tuning/search.c tuning/search.h \
     tuning/tree.c tuning/tree.h \
+    tuning/verdict.c tuning/verdict.h \
     tuning/visit.c tuning/visit.h
 
 libcli_a_SOURCES += cli/autotune.c cli/autotune.h cli/autotune_print.c

@@ -11,6 +11,7 @@
 #include "tuning/learn.h"
 #include "tuning/penalty.h"
 #include "tuning/search.h"
+#include "tuning/verdict.h"
 
 static evcoll_error_t error;
 
@@ -84,11 +85,10 @@ static void infer_request(const evcoll_notebook_t *reference, evcoll_scope_t *sc
         scope->sizes.most = bytes > scope->sizes.most ? bytes : scope->sizes.most;
         include_group(&scope->groups, &point->shape);
 
-        const evcoll_choice_t builtin = evcoll_notebook_choice(reference, NULL, &point->shape);
+        const evcoll_entry_t *builtin = evcoll_builtin_entry(reference, point);
         for (size_t j = 0; j < point->entry_count; j++) {
             const evcoll_choice_t *choice = &point->entries[j].choice;
-            if (choice->algorithm == NULL ||
-                evcoll_point_entry(point, &builtin) == &point->entries[j]) {
+            if (choice->algorithm == NULL || builtin == &point->entries[j]) {
                 continue;
             }
             for (evcoll_parameter_t p = 0; p < EVCOLL_PARAMETERS; p++) {

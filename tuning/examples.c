@@ -8,6 +8,7 @@
 #include "bench/statistics.h"
 #include "tuning/array.h"
 #include "tuning/plan.h"
+#include "tuning/verdict.h"
 
 static const double ruled_out = 1000;
 static const double tie_penalty = 0.002; /* so that a tie keeps the built-in choice */
@@ -29,11 +30,8 @@ void evcoll_attributes(const evcoll_shape_t *shape, size_t value[EVCOLL_ATTRIBUT
 const evcoll_entry_t *evcoll_label_entry(const evcoll_examples_t *examples, size_t label,
                                          const evcoll_point_t *point)
 {
-    const evcoll_choice_t choice =
-        label == EVCOLL_BUILTIN_LABEL
-            ? evcoll_notebook_choice(examples->notebook, NULL, &point->shape)
-            : examples->labels[label];
-    return evcoll_point_entry(point, &choice);
+    return label == EVCOLL_BUILTIN_LABEL ? evcoll_builtin_entry(examples->notebook, point)
+                                         : evcoll_point_entry(point, &examples->labels[label]);
 }
 
 static bool tolerant(const evcoll_choice_t *choice)
@@ -57,11 +55,15 @@ bool evcoll_label_loses(const evcoll_examples_t *examples, size_t label,
         return false;
     }
     const double behind = entry->level - builtin->level;
-    if (evcoll_gives_up_tolerance(examples->notebook, &builtin->choice, &entry->choice)) {
-        return behind > -tolerance_worth || !evcoll_point_beats(point, entry, builtin);
-    }
     /* Less proof is asked for keeping the built-in choice than for leaving it. */
-    return behind > EVCOLL_INDIFFERENCE && behind > 2 * evcoll_point_doubt(point, entry, builtin);
+    const double doubt = 2 * evcoll_point_doubt(point, entry, builtin);
+    if (!evcoll_gives_up_tolerance(examples->notebook, &builtin->choice, &entry->choice)) {
+        return behind > EVCOLL_INDIFFERENCE && behind > doubt;
+    }
+    if (point->purpose == EVCOLL_FOR_CHECK) {
+        return behind > doubt - tolerance_worth;
+    }
+    return behind > -tolerance_worth || !evcoll_wins(examples->notebook, point, entry);
 }
 
 static bool legal(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
@@ -74,7 +76,8 @@ static double *penalties(const evcoll_examples_t *examples, const evcoll_point_t
 {
     const evcoll_entry_t *builtin = evcoll_label_entry(examples, EVCOLL_BUILTIN_LABEL, point);
     /* Without a significant win, nothing counts as faster than the built-in choice. */
-    const double best = evcoll_point_challenger(point, builtin)->level;
+    const evcoll_entry_t *winner = evcoll_winner(examples->notebook, point);
+    const double best = (winner != NULL ? winner : builtin)->level;
     double *penalty = evcoll_array_create(examples->label_count, sizeof *penalty);
     penalty[EVCOLL_BUILTIN_LABEL] = builtin != NULL ? expm1(builtin->level - best) : ruled_out / 2;
     for (size_t label = 1; label < examples->label_count; label++) {
@@ -145,15 +148,10 @@ static bool usable(const evcoll_notebook_t *notebook, const evcoll_point_t *poin
 static void add_labels(evcoll_choices_t *labels, const evcoll_notebook_t *notebook,
                        const evcoll_point_t *point)
 {
-    const evcoll_choice_t builtin = evcoll_notebook_choice(notebook, NULL, &point->shape);
-    const evcoll_entry_t *incumbent = evcoll_point_entry(point, &builtin);
-    const evcoll_entry_t *leader = evcoll_point_challenger(point, incumbent);
-    if (leader == incumbent) {
-        return;
-    }
-    for (size_t i = 0; i < point->entry_count; i++) {
+    const evcoll_entry_t *winner = evcoll_winner(notebook, point);
+    for (size_t i = 0; winner != NULL && i < point->entry_count; i++) {
         const evcoll_entry_t *entry = &point->entries[i];
-        if (!entry->barred && entry->level < leader->level + shortlist) {
+        if (!entry->barred && entry->level < winner->level + fmax(shortlist, point->noise / 2)) {
             evcoll_choices_add(labels, &entry->choice);
         }
     }

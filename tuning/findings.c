@@ -68,6 +68,20 @@ evcoll_gain_t evcoll_gain(const evcoll_notebook_t *notebook, const evcoll_table_
     return held_out.calls > 0 ? held_out : trained;
 }
 
+double evcoll_typical_noise(const evcoll_notebook_t *notebook)
+{
+    double *noises = evcoll_array_create(notebook->point_count, sizeof *noises);
+    size_t count = 0;
+    for (size_t i = 0; i < notebook->point_count; i++) {
+        if (notebook->points[i]->purpose == EVCOLL_FOR_TRAINING) {
+            noises[count++] = notebook->points[i]->noise;
+        }
+    }
+    const double typical = evcoll_estimate(noises, count).median;
+    free(noises);
+    return typical;
+}
+
 evcoll_label_t evcoll_link_model_label(const evcoll_link_model_t *link)
 {
     const double micro = 1e6, nano = 1e9;

@@ -17,7 +17,10 @@ typedef struct {
 evcoll_gain_t evcoll_gain(const evcoll_notebook_t *notebook, const evcoll_table_t *table,
                           evcoll_collective_t collective);
 
-/* "PLogP, error 8% (Hockney 40%, LogGP 31%); ..." with the parameters. */
+/* How much a single reading scatters on a typical call: 0.05 is 5%. */
+double evcoll_typical_noise(const evcoll_notebook_t *notebook);
+
+/* The form that was kept and its error, then Hockney's and LogGP's parameters. */
 evcoll_label_t evcoll_link_model_label(const evcoll_link_model_t *link);
 
 /* The HTML page. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "tuning/array.h"
+#include "tuning/verdict.h"
 
 /* The point as its even, or its odd, rounds alone show it. */
 static evcoll_point_t half_of(const evcoll_point_t *point, size_t parity)
@@ -49,11 +50,10 @@ static double behind_best(const evcoll_point_t *point, const evcoll_entry_t *cho
 static void add_call(evcoll_penalty_t *penalty, const evcoll_notebook_t *reference,
                      const evcoll_point_t *point, const evcoll_choice_t *choice)
 {
-    const evcoll_choice_t usual = evcoll_notebook_choice(reference, NULL, &point->shape);
-    const evcoll_entry_t *builtin = evcoll_point_entry(point, &usual);
+    const evcoll_entry_t *builtin = evcoll_builtin_entry(reference, point);
     const evcoll_entry_t *chosen = choice != NULL ? evcoll_point_entry(point, choice) : NULL;
-    const double behind = chosen != NULL && builtin != NULL ? behind_best(point, chosen) : NAN;
-    if (isnan(behind)) {
+    const double behind = chosen != NULL ? behind_best(point, chosen) : NAN;
+    if (chosen == NULL || builtin == NULL || isnan(behind)) {
         penalty->unknown++;
         return;
     }

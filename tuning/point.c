@@ -15,8 +15,6 @@ enum {
 static const double assumed_noise = 0.15; /* counts as one degree of freedom */
 static const double largest_residual = 0.5;
 static const double steadiness = 0.1; /* the weight, in readings, of believing in no drift */
-/* Standard errors. More than the usual two, because the winner is the best of many. */
-static const double significance = 3;
 
 typedef struct {
     double sum;
@@ -191,6 +189,13 @@ evcoll_estimate_t evcoll_point_duel(const evcoll_point_t *point, const evcoll_en
     return lead;
 }
 
+double evcoll_point_score(const evcoll_point_t *point, const evcoll_entry_t *a,
+                          const evcoll_entry_t *b)
+{
+    const double rounds = (double) evcoll_point_duel(point, a, b).samples;
+    return (b->level - a->level) / point->noise * sqrt(rounds / 2);
+}
+
 bool evcoll_point_beats(const evcoll_point_t *point, const evcoll_entry_t *a,
                         const evcoll_entry_t *b)
 {
@@ -201,25 +206,7 @@ bool evcoll_point_beats(const evcoll_point_t *point, const evcoll_entry_t *a,
     /* It takes three rounds to outvote one that was disturbed, unless both show twice the speed. */
     const evcoll_estimate_t duel = evcoll_point_duel(point, a, b);
     return duel.samples >= (duel.low > M_LN2 ? 2 : 3) &&
-           fmin(lead, duel.median) >
-               significance * point->noise * sqrt(2.0 / (double) duel.samples);
-}
-
-const evcoll_entry_t *evcoll_point_challenger(const evcoll_point_t *point,
-                                              const evcoll_entry_t *holder)
-{
-    if (holder == NULL) {
-        return evcoll_point_leader(point);
-    }
-    const evcoll_entry_t *best = holder;
-    for (size_t i = 0; i < point->entry_count; i++) {
-        const evcoll_entry_t *entry = &point->entries[i];
-        if (!entry->barred && entry->level < best->level &&
-            evcoll_point_beats(point, entry, holder)) {
-            best = entry;
-        }
-    }
-    return best;
+           evcoll_point_score(point, a, b) * fmin(duel.median / lead, 1) > EVCOLL_SIGNIFICANCE;
 }
 
 bool evcoll_same_group(const evcoll_shape_t *a, const evcoll_shape_t *b)

@@ -84,15 +84,17 @@ double evcoll_point_doubt(const evcoll_point_t *point, const evcoll_entry_t *a,
 /* By how much `a` was ahead of `b` in the rounds that both ran in. */
 evcoll_estimate_t evcoll_point_duel(const evcoll_point_t *point, const evcoll_entry_t *a,
                                     const evcoll_entry_t *b);
+/* The lead of `a` in standard errors, going by those rounds; not for an exact point. */
+double evcoll_point_score(const evcoll_point_t *point, const evcoll_entry_t *a,
+                          const evcoll_entry_t *b);
 /* Whether `a` is significantly faster than `b` in those rounds, and by enough to matter. */
 bool evcoll_point_beats(const evcoll_point_t *point, const evcoll_entry_t *a,
                         const evcoll_entry_t *b);
-/* The fastest that beats `holder`, or else `holder`. If that is NULL, the leader. */
-const evcoll_entry_t *evcoll_point_challenger(const evcoll_point_t *point,
-                                              const evcoll_entry_t *holder);
 
 /* Levels that differ by less, 2%, count as equal. */
 #define EVCOLL_INDIFFERENCE 0.02
+/* In standard errors. More than the usual two, because a winner is the best of many. */
+#define EVCOLL_SIGNIFICANCE 3.0
 
 bool evcoll_same_group(const evcoll_shape_t *a, const evcoll_shape_t *b);  /* the same ranks */
 bool evcoll_same_series(const evcoll_shape_t *a, const evcoll_shape_t *b); /* all but the size */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "tuning/array.h"
+#include "tuning/verdict.h"
 
 /* A candidate stays while it may be better than the leader by this many standard errors. */
 static const double hope = 1.5;
@@ -67,13 +68,18 @@ static bool may_win(const standings_t *now, const evcoll_entry_t *entry)
            (entry->samples == 1 && behind < hopeless && behind < 2 * hope * doubt);
 }
 
-/* A lead over the built-in choice is of no use until it is significant. */
+/* A lead over the built-in choice is of no use until it is significant. Rounds for two are cheap,
+ * so a lead that holds up gets twice as many. */
 static bool departure_open(const standings_t *now)
 {
-    return now->builtin != NULL && now->builtin->level - now->leader->level > EVCOLL_INDIFFERENCE &&
-           evcoll_point_duel(now->point, now->leader, now->builtin).samples < EVCOLL_MOST_SAMPLES &&
-           now->builtin->samples < 2 * EVCOLL_MOST_SAMPLES &&
-           !evcoll_point_beats(now->point, now->leader, now->builtin);
+    if (now->builtin == NULL || now->builtin->samples >= 3 * EVCOLL_MOST_SAMPLES ||
+        now->builtin->level - now->leader->level <= EVCOLL_INDIFFERENCE ||
+        evcoll_point_beats(now->point, now->leader, now->builtin)) {
+        return false;
+    }
+    const evcoll_estimate_t duel = evcoll_point_duel(now->point, now->leader, now->builtin);
+    const bool promising = duel.median > now->point->noise;
+    return duel.samples < (size_t) (promising ? 2 : 1) * EVCOLL_MOST_SAMPLES;
 }
 
 static bool runs_again(const evcoll_track_t *track, const standings_t *now,
@@ -107,11 +113,10 @@ static void enter(evcoll_round_t *round, const evcoll_choice_t *choice)
 static void line_up(const evcoll_track_t *track, evcoll_round_t *round,
                     const evcoll_choices_t *field, size_t given, int least, bool first)
 {
-    const evcoll_choice_t builtin = evcoll_notebook_choice(track->notebook, NULL, &round->shape);
     standings_t now = {.point = evcoll_notebook_point(track->notebook, &round->shape)};
     if (now.point != NULL) {
         now.leader = evcoll_point_leader(now.point);
-        now.builtin = evcoll_point_entry(now.point, &builtin);
+        now.builtin = evcoll_builtin_entry(track->notebook, now.point);
     }
     round->count = 0;
     for (size_t i = 0; i < field->count; i++) {

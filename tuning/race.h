@@ -9,7 +9,7 @@
 #include "tuning/plan.h"
 
 enum {
-    EVCOLL_MOST_SAMPLES = 7, /* of a candidate, and of the leader beside the built-in choice */
+    EVCOLL_MOST_SAMPLES = 7, /* but for the leader and the built-in choice */
     EVCOLL_FIRM_SAMPLES = 3  /* behind a choice that goes into a table */
 };
 

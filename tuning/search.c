@@ -7,6 +7,7 @@
 
 #include "tuning/learn.h"
 #include "tuning/tuned.h"
+#include "tuning/verdict.h"
 #include "tuning/visit.h"
 
 enum {
@@ -135,19 +136,12 @@ static bool carries_over(const evcoll_point_t *from, const evcoll_point_t *to)
                fmax(2 * EVCOLL_INDIFFERENCE, 2 * evcoll_point_doubt(to, entry, best));
 }
 
-static bool departs(const evcoll_notebook_t *notebook, const evcoll_point_t *point)
-{
-    const evcoll_choice_t builtin = evcoll_notebook_choice(notebook, NULL, &point->shape);
-    const evcoll_entry_t *entry = evcoll_point_entry(point, &builtin);
-    return evcoll_point_challenger(point, entry) != entry;
-}
-
 /* A crossover lies between two points unless both keep the built-in choice, or one choice wins on
  * both. That one could still lose in between, to a built-in choice that neither point has seen. */
 static bool needs_bisecting(const evcoll_notebook_t *notebook, const evcoll_point_t *low,
                             const evcoll_shape_t *middle, const evcoll_point_t *high)
 {
-    if (!departs(notebook, low) && !departs(notebook, high)) {
+    if (evcoll_winner(notebook, low) == NULL && evcoll_winner(notebook, high) == NULL) {
         return false;
     }
     const evcoll_choice_t builtin = evcoll_notebook_choice(notebook, NULL, middle);
