@@ -83,7 +83,7 @@ static bool departure_open(const standings_t *now)
 }
 
 static bool runs_again(const evcoll_track_t *track, const standings_t *now,
-                       const evcoll_entry_t *entry, int least)
+                       const evcoll_entry_t *entry)
 {
     if (now->point->exact) {
         return false;
@@ -91,11 +91,17 @@ static bool runs_again(const evcoll_track_t *track, const standings_t *now,
     if (track->keep_losers) {
         return entry->samples < EVCOLL_MOST_SAMPLES;
     }
-    if (entry->samples < (entry == now->leader ? EVCOLL_FIRM_SAMPLES : least) ||
+    if ((entry == now->leader && entry->samples < EVCOLL_FIRM_SAMPLES) ||
         (entry == now->builtin && departure_open(now))) {
         return true;
     }
     return entry != now->leader && entry->samples < EVCOLL_MOST_SAMPLES && may_win(now, entry);
+}
+
+static bool owes_duels(const standings_t *now, const evcoll_entry_t *entry, size_t duels)
+{
+    return duels > 0 && !now->point->exact && now->builtin != NULL && entry != now->builtin &&
+           evcoll_point_duel(now->point, entry, now->builtin).samples < duels;
 }
 
 static void enter(evcoll_round_t *round, const evcoll_choice_t *choice)
@@ -111,7 +117,7 @@ static void enter(evcoll_round_t *round, const evcoll_choice_t *choice)
 /* The first `given` of the field are the caller's entrants. After the first round, a choice without
  * an entry is one that the back end cannot time. */
 static void line_up(const evcoll_track_t *track, evcoll_round_t *round,
-                    const evcoll_choices_t *field, size_t given, int least, bool first)
+                    const evcoll_choices_t *field, size_t given, size_t duels, bool first)
 {
     standings_t now = {.point = evcoll_notebook_point(track->notebook, &round->shape)};
     if (now.point != NULL) {
@@ -122,8 +128,11 @@ static void line_up(const evcoll_track_t *track, evcoll_round_t *round,
     for (size_t i = 0; i < field->count; i++) {
         const evcoll_choice_t *choice = &field->items[i];
         const evcoll_entry_t *entry = now.leader ? evcoll_point_entry(now.point, choice) : NULL;
-        if (entry != NULL ? runs_again(track, &now, entry, i < given ? least : 1)
-                          : first && !evcoll_notebook_bars(track->notebook, choice)) {
+        if (entry != NULL && i < given && owes_duels(&now, entry, duels)) {
+            enter(round, choice);
+            enter(round, &now.builtin->choice);
+        } else if (entry != NULL ? runs_again(track, &now, entry)
+                                 : first && !evcoll_notebook_bars(track->notebook, choice)) {
             enter(round, choice);
         }
     }
@@ -134,7 +143,7 @@ static void line_up(const evcoll_track_t *track, evcoll_round_t *round,
      * another purpose needs one round to be recorded for this one. */
     const bool yardstick = round->count > 0 && !now.point->exact;
     if (yardstick || (first && now.point->purpose < round->purpose) ||
-        runs_again(track, &now, now.leader, 1)) {
+        runs_again(track, &now, now.leader)) {
         enter(round, &now.leader->choice);
     }
 }
@@ -149,7 +158,7 @@ static void add_effective(evcoll_choices_t *field, const evcoll_choice_t *choice
 }
 
 void evcoll_race(evcoll_track_t *track, const evcoll_stop_t *stop, evcoll_purpose_t purpose,
-                 const evcoll_choices_t *entrants, int least)
+                 const evcoll_choices_t *entrants, size_t duels)
 {
     const evcoll_shape_t *shape = &stop->shape;
     const evcoll_choice_t builtin = evcoll_notebook_choice(track->notebook, NULL, shape);
@@ -165,7 +174,7 @@ void evcoll_race(evcoll_track_t *track, const evcoll_stop_t *stop, evcoll_purpos
                             evcoll_array_create(field.count + 1, sizeof *round.turns), 0};
     /* The limit only guards against a back end that keeps refusing one entrant. */
     for (int number = 0; number < 3 * EVCOLL_MOST_SAMPLES && evcoll_track_open(track); number++) {
-        line_up(track, &round, &field, given, least, number == 0);
+        line_up(track, &round, &field, given, duels, number == 0);
         if (round.count == 0) {
             break;
         }

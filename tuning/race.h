@@ -31,9 +31,10 @@ typedef struct {
 bool evcoll_track_open(const evcoll_track_t *track);
 
 /* Stock and the built-in choice join the entrants. What the notebook has counts, so a race that is
- * already decided measures nothing. Each entrant gets at least `least` samples. */
+ * already decided measures nothing. Each entrant meets the built-in choice in at least `duels`
+ * rounds. */
 void evcoll_race(evcoll_track_t *track, const evcoll_stop_t *stop, evcoll_purpose_t purpose,
-                 const evcoll_choices_t *entrants, int least);
+                 const evcoll_choices_t *entrants, size_t duels);
 
 /* One sample of one choice, as a pipeline task, unless there is one. */
 void evcoll_time_task(evcoll_track_t *track, const evcoll_shape_t *shape,

@@ -111,7 +111,7 @@ static bool too_long(const run_t *run, const evcoll_shape_t *shape)
 static void race_all(run_t *run, const evcoll_stop_t *stop, evcoll_purpose_t purpose)
 {
     const evcoll_choices_t all = evcoll_candidates(&run->search->space, &stop->shape);
-    evcoll_race(&run->track, stop, purpose, &all, 1);
+    evcoll_race(&run->track, stop, purpose, &all, 0);
     free(all.items);
 }
 
@@ -136,13 +136,15 @@ static bool carries_over(const evcoll_point_t *from, const evcoll_point_t *to)
                fmax(2 * EVCOLL_INDIFFERENCE, 2 * evcoll_point_doubt(to, entry, best));
 }
 
-/* A crossover lies between two points unless both keep the built-in choice, or one choice wins on
- * both. That one could still lose in between, to a built-in choice that neither point has seen. */
+/* A crossover lies between two points unless both keep the built-in choice, or both leave it for
+ * one choice. That one could still lose in between, to a built-in choice that neither has seen. */
 static bool needs_bisecting(const evcoll_notebook_t *notebook, const evcoll_point_t *low,
                             const evcoll_shape_t *middle, const evcoll_point_t *high)
 {
-    if (evcoll_winner(notebook, low) == NULL && evcoll_winner(notebook, high) == NULL) {
-        return false;
+    const bool low_departs = evcoll_winner(notebook, low) != NULL;
+    const bool high_departs = evcoll_winner(notebook, high) != NULL;
+    if (!low_departs || !high_departs) {
+        return low_departs || high_departs;
     }
     const evcoll_choice_t builtin = evcoll_notebook_choice(notebook, NULL, middle);
     return (!carries_over(low, high) && !carries_over(high, low)) ||
@@ -170,14 +172,52 @@ static void bisect(run_t *run, const evcoll_point_t *low, const evcoll_point_t *
     }
 }
 
-static void bisect_group(run_t *run, const evcoll_shape_t *group)
+static void race_one(run_t *run, const evcoll_stop_t *stop, evcoll_purpose_t purpose,
+                     evcoll_choice_t choice, size_t duels)
+{
+    evcoll_race(&run->track, stop, purpose, &(evcoll_choices_t){&choice, 1}, duels);
+}
+
+/* A leader whose lead is too small to prove on its own size gets a full hearing on the next ones.
+ */
+static void corroborate(run_t *run, const evcoll_point_t *point)
+{
+    const evcoll_notebook_t *notebook = run->track.notebook;
+    const evcoll_point_t *const sides[] = {evcoll_notebook_below(notebook, &point->shape),
+                                           evcoll_notebook_above(notebook, &point->shape)};
+    for (int i = 0; i < 2; i++) {
+        const evcoll_entry_t *builtin = evcoll_builtin_entry(notebook, point);
+        const evcoll_entry_t *leader = evcoll_point_leader(point);
+        if (builtin == NULL || evcoll_winner(notebook, point) != NULL || point->exact ||
+            evcoll_point_score(point, leader, builtin) < 1) {
+            return;
+        }
+        const evcoll_entry_t *there =
+            sides[i] ? evcoll_point_entry(sides[i], &leader->choice) : NULL;
+        const evcoll_entry_t *rival = sides[i] ? evcoll_builtin_entry(notebook, sides[i]) : NULL;
+        if (rival != NULL && (there == NULL || !evcoll_point_beats(sides[i], rival, there))) {
+            announce(run, "confirming", &sides[i]->shape);
+            race_one(run, &(evcoll_stop_t){sides[i]->shape, sides[i]->weight}, EVCOLL_FOR_TRAINING,
+                     leader->choice, EVCOLL_MOST_SAMPLES);
+        }
+    }
+}
+
+static void bisect_below(run_t *run, const evcoll_point_t *point)
+{
+    bisect(run, evcoll_notebook_below(run->track.notebook, &point->shape), point);
+}
+
+/* Takes the step from each training point that the group has now. */
+static void refine(run_t *run, const evcoll_shape_t *group,
+                   void (*step)(run_t *run, const evcoll_point_t *point))
 {
     const evcoll_notebook_t *notebook = run->track.notebook;
     const size_t count = notebook->point_count;
     for (size_t i = 0; i < count; i++) {
         const evcoll_point_t *point = notebook->points[i];
         if (point->purpose == EVCOLL_FOR_TRAINING && evcoll_same_group(&point->shape, group)) {
-            bisect(run, evcoll_notebook_below(notebook, &point->shape), point);
+            step(run, point);
         }
     }
 }
@@ -201,16 +241,10 @@ static void visit_anchors(run_t *run)
             next++;
         }
         if (next == plan->anchor_count) {
-            bisect_group(run, &stop->shape);
+            refine(run, &stop->shape, corroborate);
+            refine(run, &stop->shape, bisect_below);
         }
     }
-}
-
-static void race_one(run_t *run, const evcoll_stop_t *stop, evcoll_purpose_t purpose,
-                     evcoll_choice_t *choices, size_t count)
-{
-    evcoll_race(&run->track, stop, purpose, &(evcoll_choices_t){choices, count},
-                EVCOLL_FIRM_SAMPLES);
 }
 
 /* Changing to another group costs a back end more than changing the call. */
@@ -233,7 +267,7 @@ static void consolidate(run_t *run)
         for (size_t i = 0; i < count; i++) {
             const evcoll_stop_t stop = {questions[i].point->shape, questions[i].point->weight};
             announce(run, "confirming", &stop.shape);
-            race_one(run, &stop, EVCOLL_FOR_TRAINING, &questions[i].choice, 1);
+            race_one(run, &stop, EVCOLL_FOR_TRAINING, questions[i].choice, EVCOLL_FIRM_SAMPLES);
         }
         free(questions);
         if (run->track.rounds == before) {
@@ -264,14 +298,14 @@ static void validate(run_t *run)
         if (trained_on(notebook, &stop->shape)) {
             continue;
         }
-        evcoll_choice_t pair[] = {evcoll_notebook_choice(notebook, learnt.table, &stop->shape),
-                                  evcoll_notebook_choice(notebook, NULL, &stop->shape)};
         if (too_long(run, &stop->shape)) {
             run->cut = true;
         } else if (exhaustive(run)) {
             race_all(run, stop, EVCOLL_FOR_CHECK);
         } else {
-            race_one(run, stop, EVCOLL_FOR_CHECK, pair, 2);
+            race_one(run, stop, EVCOLL_FOR_CHECK,
+                     evcoll_notebook_choice(notebook, learnt.table, &stop->shape),
+                     EVCOLL_FIRM_SAMPLES);
         }
     }
     evcoll_table_free(learnt.table);

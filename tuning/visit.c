@@ -32,6 +32,7 @@ typedef struct {
     double offset; /* of results from predictions */
     double error_sum;
     double error_count;
+    double noise;
 } visit_t;
 
 static const evcoll_notebook_t *notebook_of(const visit_t *visit)
@@ -71,16 +72,19 @@ static void judge_predictions(visit_t *visit)
         visit->error_sum += fabs(misses[i] - visit->offset);
     }
     free(misses);
+    const evcoll_point_t *point = evcoll_notebook_point(notebook_of(visit), &visit->stop->shape);
+    visit->noise = point != NULL ? point->noise : 0;
 }
 
-/* About two standard deviations of the error so far, or of that on this call if it is larger. */
+/* About two standard deviations of the error so far, or of that on this call if it is larger.
+ * Noise adds to it, since a prediction may rest on one reading. */
 static double margin(const visit_t *visit)
 {
     const evcoll_collective_t collective = visit->stop->shape.collective;
     const double overall = (visit->visitor->error_sum[collective] + 2 * assumed_error) /
                            (visit->visitor->error_count[collective] + 2);
     const double here = visit->error_count > 0 ? visit->error_sum / visit->error_count : 0;
-    return fmax(2.5 * fmax(overall, here), least_margin);
+    return fmax(2.5 * fmax(overall, here), least_margin) + 2 * visit->noise;
 }
 
 /* Times a short and a longer run of the candidate's pipeline, where that is much cheaper than the
@@ -220,7 +224,7 @@ void evcoll_visit(evcoll_visitor_t *visitor, const evcoll_stop_t *stop, int pass
     consider_algorithms(&visit, NULL);
 
     for (int pass = 0;; pass++) {
-        evcoll_race(track, stop, EVCOLL_FOR_TRAINING, &visit.entrants, 1);
+        evcoll_race(track, stop, EVCOLL_FOR_TRAINING, &visit.entrants, 0);
         judge_predictions(&visit);
         const evcoll_point_t *point = evcoll_notebook_point(track->notebook, &stop->shape);
         const evcoll_entry_t *leader = point != NULL ? evcoll_point_leader(point) : NULL;
