@@ -14,14 +14,25 @@ else
     echo "no persistent benchmarks in $EVCOLL_OSU"
 fi
 
+# OSU 7.4's persistent allreduce checks another buffer than the one that it reduces into, and so
+# fails with any library. Where it fails without evcoll, it only has to run.
+unchecked=
+if [ "${modes[-1]}" = persistent ] && ! limited "$MPIRUN" -np 2 --mca coll '^evhan,evadapt' \
+    "$EVCOLL_OSU/osu_allreduce_persistent" -c -i 1 -x 0 -m 4:4 >/dev/null 2>&1; then
+    unchecked=osu_allreduce_persistent
+    echo "$unchecked fails its validation without evcoll too"
+fi
+
 # validate WHERE COMPONENTS COLLECTIVE MODE
 validate() {
     local -A names=([blocking]=osu_$3 [nonblocking]=osu_i$3 [persistent]=osu_$3_persistent)
-    local options=(-i 2 -x 1)
-    [ "$3" = barrier ] || options+=(-c -u 0 -m 4:262144)
+    local options=(-i 2 -x 1) checks=false
+    [ "$3" = barrier ] || options+=(-m 4:262144)
+    [ "$3" = barrier ] || [ "${names[$4]}" = "$unchecked" ] || checks=true
+    ! $checks || options+=(-c -u 0)
     check "$1" --mca coll "$2,basic,libnbc,self" "$EVCOLL_OSU/${names[$4]}" "${options[@]}" >/dev/null
     expect_served "${2/,/|}" "$3" "$4"
-    if [ "$3" != barrier ]; then
+    if $checks; then
         expect_match out '^262144 .*Pass'
         expect_no_match out 'Fail'
     fi

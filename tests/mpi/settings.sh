@@ -39,14 +39,9 @@ bad 'coll_evadapt_bcast_algorithm.*spiral.*chain' --mca coll_evadapt_bcast_algor
 
 # odd_one RANK VARIABLE=VALUE [CASE_OPTION]: that rank of three has another environment.
 odd_one() {
-    local line=() rank
-    for rank in 0 1 2; do
-        [ "$rank" = 0 ] || line+=(: -np 1)
-        line+=(env "OMPI_MCA_coll_evcoll_report=$scratch/report.json")
-        [ "$rank" != "$1" ] || line+=("$2")
-        line+=("${cases[@]}" "${@:3}" basics)
-    done
-    launch 1 "${line[@]}"
+    # shellcheck disable=SC2016 # for each rank's own shell
+    launch 3 bash -c '[ "$OMPI_COMM_WORLD_RANK" != "$1" ] || export "$2"; exec "${@:3}"' - \
+        "$1" "$2" "${cases[@]}" "${@:3}" basics
 }
 
 for setting in coll_evcoll_table=site.json coll_evadapt_allreduce_algorithm=ring \
@@ -74,8 +69,9 @@ expect_notices 1 'rank 2 has not loaded the plugins'
 odd_one 1 'OMPI_MCA_coll=^evhan' --shares-calls
 expect_notices 1 'ranks 0 and 1 differ'
 
-OMPI_MCA_coll_evcoll_report=report.json launch 2 "${cases[@]}" --shares-calls basics \
-    : -np 1 "${cases[@]}" --shares-calls --accelerator basics
+# shellcheck disable=SC2016
+launch 3 bash -c '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || set -- "$@" --accelerator; exec "$@"' - \
+    "${cases[@]}" --shares-calls basics
 expect_notices 1 'accelerator on rank 2'
 expect_report '.calls != [] and all(.calls[]; .choice == "stock")'
 

@@ -6,16 +6,17 @@ not_in_quick
 
 # on_machine TOPOLOGY CASE... -- BINDING...: one rank for each list of processors.
 on_machine() {
-    local topology=$1 chosen=() line=() binding
+    local topology=$1 chosen=()
     shift
     while [ "$1" != -- ]; do
         chosen+=("$1")
         shift
     done
-    for binding in "${@:2}"; do
-        line+=(: -np 1 "${cases[@]}" --bind "$binding" --only evhan memory "${chosen[@]}")
-    done
-    HWLOC_SYNTHETIC=$topology OMPI_MCA_coll_evcoll_report=$scratch/report.json check 1 "${line[@]:3}"
+    shift
+    # shellcheck disable=SC2016 # for each rank's own shell
+    HWLOC_SYNTHETIC=$topology check $# \
+        bash -c 'lists=($1); exec "${@:2}" --bind "${lists[OMPI_COMM_WORLD_RANK]}"' - "$*" \
+        "${cases[@]}" --only evhan memory "${chosen[@]}"
 }
 
 # expect_levels REGEX: on every rank.

@@ -164,7 +164,11 @@ static void idup(void)
         evcoll_trial_t *trials[BATCH];
         MPI_Comm child;
         MPI_Request request;
-        create_batch(parent, EVCOLL_NONBLOCKING, trials, BATCH, &dice);
+        evcoll_recipe_t recipe = {.comm = parent, .amid_creation = true};
+        for (size_t i = 0; i < BATCH; i++) {
+            recipe.collective = (evcoll_collective_t) evcoll_roll_below(&dice, EVCOLL_COLLECTIVES);
+            trials[i] = draw_trial(recipe, EVCOLL_NONBLOCKING, 128 * KIB, &dice);
+        }
         const size_t before = round % 3;
         start_batch(trials, before);
         MPI_Comm_idup(parent, &child, &request);
@@ -175,8 +179,7 @@ static void idup(void)
             }
             evcoll_trial_start(trials[i]);
         }
-        const evcoll_recipe_t recipe = {
-            .comm = parent, .collective = round % EVCOLL_COLLECTIVES, .amid_creation = true};
+
         evcoll_trial_t *last =
             draw_trial(recipe, round % 2 ? EVCOLL_BLOCKING : EVCOLL_PERSISTENT, 128 * KIB, &dice);
         evcoll_trial_start(last);
