@@ -35,7 +35,8 @@ static void send_next(evcoll_operation_t *operation, void *state)
 static bool try_to_start_all(evcoll_operation_t *operation, void *state)
 {
     sends_t *sends = state;
-    if (sends->started < sends->count && evcoll_out_of_patience(operation, &sends->deadline)) {
+    if (sends->started < sends->count &&
+        evcoll_time_is_up(operation, &sends->deadline, evcoll_patience(operation))) {
         send_next(operation, sends);
     }
     return sends->started == sends->count;

@@ -42,7 +42,8 @@ static int own_vote(evcoll_operation_t *operation, poll_t *poll)
         }
         missing = member;
     }
-    const bool decided = missing == NOBODY || evcoll_out_of_patience(operation, &poll->deadline);
+    const bool decided = missing == NOBODY ||
+                         evcoll_time_is_up(operation, &poll->deadline, evcoll_patience(operation));
     return decided ? missing : UNDECIDED;
 }
 

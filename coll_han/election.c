@@ -18,6 +18,7 @@ typedef struct {
     evcoll_stage_t *hold;
     int root;    /* negative if it is on another node */
     int cluster; /* the largest that this rank is known to head */
+    uint64_t deadline;
     evcoll_role_t role;
 } election_t;
 
@@ -61,10 +62,11 @@ static int vote(const evcoll_operation_t *operation, evcoll_channel_t channel,
     return channel == EVCOLL_DOWN || count == cluster->units ? rings->me : EVCOLL_ANYONE;
 }
 
-static uint64_t read_ballot(const evcoll_operation_t *operation, const evcoll_cluster_t *cluster)
+static uint64_t read_ballot(const evcoll_operation_t *operation, evcoll_channel_t channel,
+                            const evcoll_cluster_t *cluster)
 {
-    return atomic_load_explicit(evcoll_ballot(&operation->context->node->rings, EVCOLL_UP,
-                                              cluster->ballot, operation->lease[EVCOLL_UP].first),
+    return atomic_load_explicit(evcoll_ballot(&operation->context->node->rings, channel,
+                                              cluster->ballot, operation->lease[channel].first),
                                 memory_order_relaxed);
 }
 
@@ -74,7 +76,7 @@ static int last_of(const evcoll_operation_t *operation, const evcoll_cluster_t *
     if (unit->units == 0) {
         return operation->context->node->by_place.order[unit->first];
     }
-    const uint64_t word = read_ballot(operation, unit);
+    const uint64_t word = read_ballot(operation, EVCOLL_UP, unit);
     return votes(word, operation->lease[EVCOLL_UP].first) == unit->units ? named(word) : -1;
 }
 
@@ -88,7 +90,7 @@ static bool list_heads(const evcoll_operation_t *operation, election_t *election
     for (int inner = node->by_place.me; inner != election->cluster;
          inner = clusters[inner].parent) {
         const evcoll_cluster_t *cluster = &clusters[clusters[inner].parent];
-        if (votes(read_ballot(operation, cluster), operation->lease[EVCOLL_UP].first) <
+        if (votes(read_ballot(operation, EVCOLL_UP, cluster), operation->lease[EVCOLL_UP].first) <
             cluster->units - 1) {
             return false;
         }
@@ -120,8 +122,26 @@ static bool ballot_is_free(const evcoll_operation_t *operation, evcoll_channel_t
                                position - slots + 1);
 }
 
-/* Votes outwards until this rank loses, heads the node, or finds a ballot still in use. */
-static bool climb(const evcoll_operation_t *operation, election_t *election)
+/* Among ranks that arrive at about the same time, the first unit should win, because its
+ * connections to the other nodes are the warm ones. So for a moment the others wait for its vote,
+ * or going up, it waits for theirs. */
+static bool gives_precedence(evcoll_operation_t *operation, election_t *election,
+                             const evcoll_cluster_t *cluster)
+{
+    const uint64_t moments_per_patience = 8;
+    const evcoll_channel_t channel = election->parcel.channel;
+    const int count =
+        votes(read_ballot(operation, channel, cluster), operation->lease[channel].first);
+    const bool first = election->cluster == cluster->first_unit;
+    const bool early =
+        channel == EVCOLL_UP ? first && count < cluster->units - 1 : !first && count == 0;
+    return early && election->root < 0 &&
+           !evcoll_time_is_up(operation, &election->deadline,
+                              evcoll_patience(operation) / moments_per_patience);
+}
+
+/* Votes outwards until this rank loses, heads the node, or has to wait. */
+static bool climb(evcoll_operation_t *operation, election_t *election)
 {
     const evcoll_node_t *node = operation->context->node;
     const evcoll_clusters_t *tree = &node->by_place;
@@ -135,7 +155,8 @@ static bool climb(const evcoll_operation_t *operation, election_t *election)
         int head = election->root;
         /* Going up, the root's clusters vote too, so that it can tell when they are complete. */
         if (!has_root || (channel == EVCOLL_UP && node->me != election->root)) {
-            if (!ballot_is_free(operation, channel, outer)) {
+            if (!ballot_is_free(operation, channel, outer) ||
+                gives_precedence(operation, election, &tree->clusters[outer])) {
                 return false;
             }
             const int winner = vote(operation, channel, &tree->clusters[outer]);

@@ -71,7 +71,7 @@ static bool try_to_serve(evcoll_operation_t *operation, void *state)
     route_t *route = state;
     const bool may_split = operation->call.order == EVCOLL_ANY_ORDER && route->waiting_count > 0;
     if (route->waiting_count == route->unserved ||
-        (may_split && evcoll_out_of_patience(operation, &route->deadline))) {
+        (may_split && evcoll_time_is_up(operation, &route->deadline, evcoll_patience(operation)))) {
         form_group(operation, route);
     }
     return route->unserved == 0;

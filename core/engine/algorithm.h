@@ -84,7 +84,8 @@ struct evcoll_algorithm {
 
     bool tolerant; /* its schedule follows the order in which ranks arrive */
 
-    /* The bytes of the message that one pass through the steps covers; NULL for all of them. */
+    /* The bytes of the message that one pass through the steps covers; at least the segment size.
+     * NULL for all of them. */
     size_t (*segment)(const evcoll_choice_t *choice, const evcoll_shape_t *shape);
     /* Predicted seconds from a common start to the last rank's exit. */
     double (*cost)(const evcoll_choice_t *choice, const evcoll_shape_t *shape,

@@ -94,13 +94,15 @@ size_t evcoll_context_peak_scratch(const evcoll_context_t *context)
 }
 
 /* Cuts the message into equal segments, no longer than the algorithm asks unless one element is. */
-static void cut_segments(evcoll_operation_t *operation)
+static inline void cut_segments(evcoll_operation_t *operation)
 {
     const evcoll_call_t *call = &operation->call;
     const evcoll_algorithm_t *algorithm = operation->choice.algorithm;
     operation->segment_bytes = call->bytes;
     operation->segments = 1;
-    if (algorithm->segment == NULL) {
+    /* No algorithm asks for less than its segment size. */
+    if (algorithm->segment == NULL ||
+        call->bytes <= operation->choice.parameter[EVCOLL_SEGMENT_SIZE]) {
         return;
     }
     const evcoll_layout_t *layout = operation->context->layout;

@@ -148,14 +148,12 @@ evcoll_step_t *evcoll_await(evcoll_operation_t *operation, evcoll_try_fn *attemp
     return &self->step;
 }
 
-bool evcoll_out_of_patience(evcoll_operation_t *operation, uint64_t *deadline)
+bool evcoll_time_is_up(evcoll_operation_t *operation, uint64_t *deadline, uint64_t nanoseconds)
 {
-    const uint64_t nanoseconds_per_microsecond = 1000;
     evcoll_context_t *context = operation->context;
     const uint64_t now = context->transport->now(context->transport);
     if (*deadline == 0) {
-        *deadline =
-            now + evcoll_parameter(operation, EVCOLL_PATIENCE) * nanoseconds_per_microsecond;
+        *deadline = now + nanoseconds;
     }
     if (now >= *deadline) {
         return true;

@@ -101,7 +101,13 @@ void evcoll_when_done(evcoll_operation_t *operation, evcoll_step_t *step, evcoll
 typedef bool evcoll_try_fn(evcoll_operation_t *operation, void *state);
 evcoll_step_t *evcoll_await(evcoll_operation_t *operation, evcoll_try_fn *attempt, void *state);
 
-/* For try-functions: whether the algorithm's patience has run out. `*deadline` is zero at first. */
-bool evcoll_out_of_patience(evcoll_operation_t *operation, uint64_t *deadline);
+/* For try-functions: whether `nanoseconds` have passed since `*deadline` was last zero. */
+bool evcoll_time_is_up(evcoll_operation_t *operation, uint64_t *deadline, uint64_t nanoseconds);
+
+static inline uint64_t evcoll_patience(const evcoll_operation_t *operation)
+{
+    const uint64_t nanoseconds_per_microsecond = 1000;
+    return evcoll_parameter(operation, EVCOLL_PATIENCE) * nanoseconds_per_microsecond;
+}
 
 #endif

@@ -73,6 +73,10 @@ static int advance_transfer(evcoll_operation_t *operation, evcoll_step_t *step, 
         transfer->handles[segment % transfer->window] = status == EVCOLL_PENDING ? handle : NULL;
         transfer->in_flight++;
         context->moved = true;
+        /* One send per turn, so that peers share the link segment by segment. */
+        if (transfer->sends) {
+            break;
+        }
     }
     while (transfer->in_flight > 0) {
         void **handle = &transfer->handles[step->finished % transfer->window];
