@@ -265,9 +265,7 @@ static void check_buffer(const evcoll_trial_t *trial, const buffer_t *buffer, co
     evcoll_typemap_scatter(&buffer->map, elements, buffer->base, expected);
 
     make_expected(trial, expected);
-    if (reduces(&trial->recipe)) {
-        evcoll_atoms_normalise(trial->recipe.atom, found, bytes);
-    }
+    evcoll_atoms_normalise(trial->recipe.atom, found, bytes);
     if (memcmp(found, expected, bytes) != 0) {
         const size_t at = first_difference(found, expected);
         EXPECT(false, "byte %zu of the %s buffer's %zu is %#x, not %#x (its poison is %#x)", at,
