@@ -3,6 +3,7 @@
 # shellcheck source=tests/mpi/lib.sh
 . "$EVCOLL_SOURCE/tests/mpi/lib.sh"
 not_in_quick
+need unshare mount fallocate
 if [ "${1:-}" != inside ]; then
     unshare --map-root-user --mount true || skip "mount namespaces are not allowed here"
     unshare --map-root-user --mount bash "$EVCOLL_SOURCE/tests/mpi/containers.sh" inside
