@@ -23,23 +23,23 @@ enum {
 static const char *seen;
 static uintptr_t seen_arguments[2];
 
-/* All arguments are integers or pointers, ten at most. `FIRST` is where the parameters start. */
+/* All arguments are integers or pointers, eleven at most. `FIRST` is where the parameters start. */
 typedef uintptr_t word_t;
 #define WORDS                                                                                      \
     word_t a, word_t b, word_t c, word_t d, word_t e, word_t f, word_t g, word_t h, word_t i,      \
-        word_t j
+        word_t j, word_t k
 #define WATCH(COLLECTIVE, FUNCTION, NAME, FIRST)                                                   \
     __attribute__((visibility("default"))) int ompi_coll_base_##COLLECTIVE##_intra_##FUNCTION(     \
         WORDS);                                                                                    \
     int ompi_coll_base_##COLLECTIVE##_intra_##FUNCTION(WORDS)                                      \
     {                                                                                              \
-        const word_t words[] = {a, b, c, d, e, f, g, h, i, j};                                     \
+        const word_t words[] = {a, b, c, d, e, f, g, h, i, j, k};                                  \
         if (seen == NULL) {                                                                        \
             seen = (NAME);                                                                         \
             memcpy(seen_arguments, &words[FIRST], sizeof seen_arguments);                          \
         }                                                                                          \
         int (*real)(WORDS) = (int (*)(WORDS)) dlsym(RTLD_NEXT, __func__);                          \
-        return real(a, b, c, d, e, f, g, h, i, j);                                                 \
+        return real(a, b, c, d, e, f, g, h, i, j, k);                                              \
     }
 
 WATCH(bcast, basic_linear, "basic_linear", 0)
