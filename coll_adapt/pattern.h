@@ -82,13 +82,6 @@ void evcoll_allreduce(evcoll_operation_t *operation, const evcoll_allreduce_patt
 /* For descriptors whose variant is an allreduce pattern, run over `members`. */
 size_t evcoll_allreduce_segment(const evcoll_choice_t *choice, int members);
 
-/* The halves of the direct pattern: a reduce-scatter into this member's part of `to`, and an
- * allgather of those parts. */
-void evcoll_direct_scatter(evcoll_operation_t *operation, const evcoll_group_t *group,
-                           evcoll_span_t to, evcoll_span_t from);
-void evcoll_direct_gather(evcoll_operation_t *operation, const evcoll_group_t *group,
-                          evcoll_span_t data);
-
 #define EVCOLL_MOST_VOTERS 16
 
 /* An allreduce of `data`, in place, among EVCOLL_MOST_VOTERS members at most, that works round one

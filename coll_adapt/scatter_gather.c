@@ -168,31 +168,18 @@ static evcoll_cost_t circulant_cost(const evcoll_stage_model_t *model)
 
 const evcoll_allreduce_pattern_t evcoll_circulant_pattern = {add_circulant, 2, circulant_cost};
 
-void evcoll_direct_scatter(evcoll_operation_t *operation, const evcoll_group_t *group,
-                           evcoll_span_t to, evcoll_span_t from)
+static void add_direct(evcoll_operation_t *operation, const evcoll_group_t *group, evcoll_span_t to,
+                       evcoll_span_t from)
 {
     const evcoll_span_t mine = part_at(operation, group, to, 0);
     for (int offset = 1; offset < group->size; offset++) {
         evcoll_send(operation, rank_at(group, offset), part_at(operation, group, from, offset));
     }
     evcoll_collect(operation, group, &mine, part_at(operation, group, from, 0));
-}
-
-void evcoll_direct_gather(evcoll_operation_t *operation, const evcoll_group_t *group,
-                          evcoll_span_t data)
-{
     for (int offset = 1; offset < group->size; offset++) {
-        evcoll_send(operation, rank_at(group, offset), part_at(operation, group, data, 0));
-        evcoll_receive(operation, rank_at(group, -offset),
-                       part_at(operation, group, data, -offset));
+        evcoll_send(operation, rank_at(group, offset), mine);
+        evcoll_receive(operation, rank_at(group, -offset), part_at(operation, group, to, -offset));
     }
-}
-
-static void add_direct(evcoll_operation_t *operation, const evcoll_group_t *group, evcoll_span_t to,
-                       evcoll_span_t from)
-{
-    evcoll_direct_scatter(operation, group, to, from);
-    evcoll_direct_gather(operation, group, to);
 }
 
 static evcoll_cost_t direct_cost(const evcoll_stage_model_t *model)

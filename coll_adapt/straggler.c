@@ -1,8 +1,8 @@
-/* An allreduce that works round one late member (after StragglAR, arXiv 2505.23523).
+/* An allreduce that works round one late member.
  *
- * The punctual members reduce-scatter among themselves while they wait. The late one then sends
- * each of them a part, and they send the finished parts to all. That leaves m on each link after
- * the last arrival, instead of nearly 2 m. With nobody late, or several, it is a ring.
+ * While they wait, the punctual members reduce along the ring, towards the late one. That adds its
+ * share and sends the result on round the ring, which leaves m on each link after the last arrival,
+ * instead of nearly 2 m. With nobody late, or several, it is the usual ring.
  *
  * Each member says "here" to all, and later casts one vote: for nobody once it has heard from all,
  * or for the only one missing once its patience is over. A member is late if all the others voted
@@ -27,7 +27,6 @@ typedef struct {
         int greeting;
         int vote;
     } member[EVCOLL_MOST_VOTERS];
-    int punctual[EVCOLL_MOST_VOTERS];
 } poll_t;
 
 static int own_vote(evcoll_operation_t *operation, poll_t *poll)
@@ -73,29 +72,28 @@ static int count_votes(const poll_t *poll)
     return outcome;
 }
 
-static void add_without(evcoll_operation_t *operation, poll_t *poll, int late)
+static void add_round_late(evcoll_operation_t *operation, const poll_t *poll, int late)
 {
-    const int count = poll->group.size - 1;
-    for (int i = 0; i < count; i++) {
-        poll->punctual[i] = evcoll_member(&poll->group, i < late ? i : i + 1);
-    }
-    const evcoll_group_t punctual = evcoll_group_of(operation, poll->punctual, count);
-    if (punctual.me < 0) {
-        for (int i = 0; i < count; i++) {
-            const evcoll_span_t part = evcoll_part(operation, poll->data, i, count);
-            evcoll_send(operation, poll->punctual[i], part);
-            evcoll_receive(operation, poll->punctual[i], part);
+    const evcoll_group_t *group = &poll->group;
+    const int next = evcoll_member(group, evcoll_neighbour(group, 1));
+    const int previous = evcoll_member(group, evcoll_neighbour(group, -1));
+
+    /* In the ring's own pieces, which suit the network. */
+    for (int piece = 0; piece < group->size; piece++) {
+        const evcoll_span_t data = evcoll_part(operation, poll->data, piece, group->size);
+        if (evcoll_neighbour(group, -1) != late) {
+            const evcoll_span_t term = evcoll_scratch(operation, data);
+            evcoll_receive(operation, previous, term);
+            evcoll_reduce(operation, data, data, term);
         }
-        return;
+        evcoll_send(operation, next, data);
+        if (group->me != late) {
+            evcoll_receive(operation, previous, data);
+        }
+        if (group->me != late && evcoll_neighbour(group, 1) != late) {
+            evcoll_send(operation, next, data);
+        }
     }
-    const int straggler = evcoll_member(&poll->group, late);
-    const evcoll_span_t mine = evcoll_part(operation, poll->data, punctual.me, count);
-    const evcoll_span_t term = evcoll_scratch(operation, mine);
-    evcoll_direct_scatter(operation, &punctual, poll->data, poll->data);
-    evcoll_receive(operation, straggler, term);
-    evcoll_reduce(operation, mine, mine, term);
-    evcoll_send(operation, straggler, mine);
-    evcoll_direct_gather(operation, &punctual, poll->data);
 }
 
 static bool try_to_decide(evcoll_operation_t *operation, void *state)
@@ -122,7 +120,7 @@ static bool try_to_decide(evcoll_operation_t *operation, void *state)
         evcoll_allreduce(operation, &evcoll_ring_pattern, group, poll->data, poll->data);
         evcoll_keep_pace(operation);
     } else {
-        add_without(operation, poll, late);
+        add_round_late(operation, poll, late);
     }
     poll->added(operation, poll->state);
     return true;

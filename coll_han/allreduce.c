@@ -156,7 +156,7 @@ const evcoll_algorithm_t evcoll_han_allreduce_double_tree = {
 
 const evcoll_algorithm_t evcoll_han_allreduce_tolerant_ring = {
     .name = "tolerant_ring",
-    .summary = "a ring; if one node is late, the others reduce-scatter while they wait",
+    .summary = "a ring; if one node is late, the others reduce while they wait",
     .collective = EVCOLL_ALLREDUCE,
     .range = {EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, EVCOLL_PATIENCE_RANGE},
     .exact_only = true,

@@ -68,12 +68,12 @@ bool evcoll_clusters_init(evcoll_clusters_t *tree, int lowest, int size, int me,
                           const evcoll_place_t *places)
 {
     *tree = (evcoll_clusters_t){.lowest = lowest};
-    tree->clusters = calloc(2 * (size_t) size, sizeof *tree->clusters);
-    tree->order = calloc(2 * (size_t) size, sizeof *tree->order);
-    if (tree->clusters == NULL || tree->order == NULL) {
-        evcoll_clusters_destroy(tree);
+    /* At most 2 size clusters, and size integers each for `order` and `position`. */
+    tree->clusters = calloc(2 * (size_t) size, sizeof *tree->clusters + sizeof(int));
+    if (tree->clusters == NULL) {
         return false;
     }
+    tree->order = (int *) (tree->clusters + 2 * (size_t) size);
     tree->position = tree->order + size;
     for (int at = 0; at < size; at++) {
         tree->order[at] = lowest + at;
@@ -104,7 +104,6 @@ bool evcoll_clusters_init(evcoll_clusters_t *tree, int lowest, int size, int me,
 void evcoll_clusters_destroy(evcoll_clusters_t *tree)
 {
     free(tree->clusters);
-    free(tree->order);
     *tree = (evcoll_clusters_t){0};
 }
 

@@ -3,13 +3,16 @@
 #include "coll_han/stages.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void destroy(evcoll_node_t *node)
 {
     evcoll_setup_destroy(node->setup);
     evcoll_rings_destroy(&node->rings);
+    if (node->by_rank.clusters != node->by_place.clusters) {
+        evcoll_clusters_destroy(&node->by_rank);
+    }
     evcoll_clusters_destroy(&node->by_place);
-    evcoll_clusters_destroy(&node->by_rank);
     free(node);
 }
 
@@ -25,6 +28,11 @@ static bool cluster_run(evcoll_node_t *node)
     }
     while (end < node->size && node->ranks[end] == node->ranks[end - 1] + 1) {
         end++;
+    }
+    if (end - first == node->size && node->by_place.levels <= 1 &&
+        memcmp(node->by_place.order, node->everyone, (size_t) node->size * sizeof(int)) == 0) {
+        node->by_rank = node->by_place;
+        return true;
     }
     return evcoll_clusters_init(&node->by_rank, first, end - first, node->me, NULL);
 }
@@ -50,8 +58,9 @@ bool evcoll_hierarchy_join(evcoll_context_t *context, const evcoll_hierarchy_opt
     if (wants_memory) {
         node->setup = evcoll_setup_create(node, options);
     }
-    if ((wants_memory && node->setup == NULL) || !cluster_run(node) ||
-        !evcoll_clusters_init(&node->by_place, 0, size, node->me, options->places)) {
+    if ((wants_memory && node->setup == NULL) ||
+        !evcoll_clusters_init(&node->by_place, 0, size, node->me, options->places) ||
+        !cluster_run(node)) {
         destroy(node);
         return false;
     }

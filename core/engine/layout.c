@@ -1,16 +1,15 @@
 #include "core/engine/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* Fills `node_of` through a hash table of each host's lowest rank, plus one. */
-static bool number_nodes(evcoll_layout_t *layout, const uint32_t *hosts)
+/* Fills `node_of` through a hash table of each host's lowest rank, plus one, which borrows the
+ * other arrays' room. */
+static void number_nodes(evcoll_layout_t *layout, const uint32_t *hosts)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15U;
     const size_t size = 2 * (size_t) layout->ranks;
-    int *lowest = calloc(size, sizeof *lowest);
-    if (lowest == NULL) {
-        return false;
-    }
+    int *lowest = layout->by_node;
     for (int rank = 0; rank < layout->ranks; rank++) {
         size_t at = (size_t) (hosts[rank] * golden_ratio >> 32) % size;
         while (lowest[at] != 0 && hosts[lowest[at] - 1] != hosts[rank]) {
@@ -23,8 +22,7 @@ static bool number_nodes(evcoll_layout_t *layout, const uint32_t *hosts)
             layout->node_of[rank] = layout->node_of[lowest[at] - 1];
         }
     }
-    free(lowest);
-    return true;
+    memset(lowest, 0, size * sizeof *lowest);
 }
 
 static void sort_by_node(evcoll_layout_t *layout)
@@ -51,16 +49,16 @@ static void sort_by_node(evcoll_layout_t *layout)
 
 bool evcoll_layout_init(evcoll_layout_t *layout, const uint32_t *hosts, int ranks)
 {
-    *layout = (evcoll_layout_t){.ranks = ranks};
-    layout->node_of = calloc(2 * (size_t) ranks, sizeof(int));
-    if (layout->node_of != NULL && number_nodes(layout, hosts)) {
-        layout->first = calloc((size_t) layout->nodes + 1, sizeof(int));
-    }
-    if (layout->first == NULL) {
-        evcoll_layout_destroy(layout);
+    int *memory = calloc(3 * (size_t) ranks + 1, sizeof *memory);
+    if (memory == NULL) {
+        *layout = (evcoll_layout_t){0};
         return false;
     }
-    layout->by_node = layout->node_of + ranks;
+    *layout = (evcoll_layout_t){.ranks = ranks,
+                                .node_of = memory,
+                                .by_node = memory + ranks,
+                                .first = memory + 2 * (size_t) ranks};
+    number_nodes(layout, hosts);
     sort_by_node(layout);
     return true;
 }
@@ -68,7 +66,6 @@ bool evcoll_layout_init(evcoll_layout_t *layout, const uint32_t *hosts, int rank
 void evcoll_layout_destroy(evcoll_layout_t *layout)
 {
     free(layout->node_of);
-    free(layout->first);
     *layout = (evcoll_layout_t){0};
 }
 
