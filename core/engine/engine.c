@@ -13,6 +13,7 @@ enum {
     OPEN_TAGS = 1 << 15,
     /* With one root, they stay within one. */
     PERSISTENT_OPEN_TAGS = 2,
+    LONG_MESSAGE = 65536,
     /* What the steps of an operation that grows take at most, per rank that it may meet. */
     STEP_BYTES_PER_RANK = 4096
 };
@@ -227,6 +228,7 @@ static void pass(evcoll_context_t *context)
         if (context->status != EVCOLL_OK) {
             operation->status = context->status;
         }
+        context->idle->lengthy |= operation->call.bytes >= LONG_MESSAGE;
         context->idle->paced |= operation->segments > 1 && context->layout->nodes > 1;
         evcoll_graph_pass(operation);
         if (context->moved && context->node != NULL && operation->status == EVCOLL_OK) {
@@ -251,6 +253,7 @@ bool evcoll_advance(evcoll_context_t *context, evcoll_idle_t *idle)
         idle->on_network = false;
         idle->bell = NULL;
         idle->changes = 0;
+        idle->lengthy = false;
         idle->paced = false;
         pass(context);
         /* A rank that only feeds its node can run far ahead of the ones that have messages to post.

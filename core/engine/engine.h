@@ -51,8 +51,8 @@ void evcoll_operation_start(evcoll_operation_t *operation);
 /* Not while it is running. */
 void evcoll_operation_free(evcoll_operation_t *operation);
 
-/* Does what can be done without waiting, and says whether that was anything. Sets `deadline`,
- * `on_network`, `paced`, `bell` and `changes` in `idle` to what the context is now waiting for. */
+/* Does what can be done without waiting, and says whether that was anything. Sets
+ * `idle`, from `deadline` to `changes`, to what the context is now waiting for. */
 bool evcoll_advance(evcoll_context_t *context, evcoll_idle_t *idle);
 /* Whether any operation is unfinished. */
 bool evcoll_context_busy(const evcoll_context_t *context);

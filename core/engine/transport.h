@@ -39,8 +39,10 @@ typedef struct {
     uint64_t deadline;       /* by `now`; nonzero if something will happen then without an event */
     bool on_network;         /* a message is in flight */
     evcoll_doorbell_t *bell; /* non-NULL if a shared-memory stage is waiting */
-    bool paced;              /* a long message is flowing, at the network's pace */
-    uint32_t changes;        /* the kinds that it is waiting for */
+    bool lengthy; /* the call has a long message, so a rank that keeps the core may be working on it
+                   */
+    bool paced;   /* and it flows at the network's pace */
+    uint32_t changes; /* the kinds that it is waiting for */
     /* For `idle`'s own use. */
     uint64_t since;
     uint32_t rings;

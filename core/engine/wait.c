@@ -24,6 +24,7 @@
 enum {
     SPINS = 256,
     POLLS_PER_PROGRESS = 32, /* when only shared memory is awaited */
+    FEWEST_POLLS = 32,
     NAPS_PER_WAIT = 8,
 
     /* A slow yield adds to the evidence that the core is shared and a quick one takes 1 away, so an
@@ -146,7 +147,7 @@ static void nap(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uint64_t now
     }
 }
 
-static void yield(uint64_t before)
+static void yield(const evcoll_idle_t *idle, uint64_t before)
 {
     /* Three of the last eight: other waiters lose a slice now and then, a busy process often. */
     const uint64_t last_eight = 0xff;
@@ -158,7 +159,7 @@ static void yield(uint64_t before)
     learn(&learnt.evidence, after - before > SWITCH
                                 ? evcoll_min(evidence + SLOW_YIELD_EVIDENCE, MOST_EVIDENCE)
                                 : evidence - (evidence > 0));
-    const bool lost = after - before > TIME_SLICE;
+    const bool lost = !idle->lengthy && after - before > TIME_SLICE;
     const uint64_t slices = (recall(&learnt.lost_slices) << 1 | lost) & last_eight;
     learn(&learnt.lost_slices, slices);
     if (lost && __builtin_popcountll(slices) >= hog_slices) {
@@ -179,11 +180,12 @@ static bool is_sleepy(const evcoll_waiter_t *waiter, const evcoll_idle_t *idle, 
     if (waiter->policy != EVCOLL_WAIT_AUTO) {
         return waiter->policy == EVCOLL_WAIT_SLEEP;
     }
-    if (now - idle->since > STAY_AWAKE) {
+    /* Time in which others had the core cost nothing, hence the count of polls as well. */
+    if (now - idle->since > STAY_AWAKE && idle->polls > FEWEST_POLLS) {
         return true;
     }
     /* One yield in every wait keeps the evidence fresh. */
-    return !idle->serving && (now < recall(&learnt.hogged_until) ||
+    return !idle->serving && ((!idle->lengthy && now < recall(&learnt.hogged_until)) ||
                               (idle->paced && idle->yielded && core_is_shared()));
 }
 
@@ -233,7 +235,7 @@ void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
     } else if (sleepy) {
         nap(waiter, idle, now);
     } else {
-        yield(now);
+        yield(idle, now);
         idle->yielded = true;
     }
 }
