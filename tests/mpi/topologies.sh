@@ -3,6 +3,7 @@
 # shellcheck source=tests/mpi/lib.sh
 . "$EVCOLL_SOURCE/tests/mpi/lib.sh"
 not_in_quick
+unset HWLOC_COMPONENTS # hwloc ignores HWLOC_SYNTHETIC while this is set
 
 # on_machine TOPOLOGY CASE... -- BINDING...: one rank for each list of processors.
 on_machine() {
@@ -27,9 +28,9 @@ expect_levels() {
 large='package:2 numa:4 l3:6 core:8 pu:1' # 384 cores
 # Two ranks in each of six caches, which are in four NUMA nodes and two packages; then scattered.
 on_machine "$large" algorithms late bits -- 0 1 8 9 48 49 192 193 200 201 382 383
-expect_levels '[2-9]'
+expect_levels 4
 on_machine "$large" algorithms digits -- 0 192 48 383 1 193 49 382 8
-expect_levels '[2-9]'
+expect_levels '[34]'
 # Bound to a core, a cache, a NUMA node or a package, or not at all.
 on_machine "$large" algorithms barrier -- 0 0-7 0-47 0-191 0-383 200 192-239 201
 
@@ -40,5 +41,5 @@ expect_levels 1
 if is_long; then
     # shellcheck disable=SC2046
     on_machine "$large" algorithms barrier -- $(seq 0 12 383)
-    expect_levels '[2-9]'
+    expect_levels '[34]'
 fi
