@@ -250,8 +250,11 @@ void model_draw_job(model_job_t *job, const model_menu_t *menu, model_random_t *
 
     job->calls = (int) evcoll_min((size_t) draw_call_count(job->ranks, first->tolerant, random),
                                   (size_t) menu->most_calls);
-    const size_t volume =
-        job->calls <= 2 && model_one_in(random, 300) ? LARGE_VOLUME : USUAL_VOLUME;
+    /* Several nodes of eight or more take other trees for long messages. */
+    const bool full_nodes = layout.nodes > 1 && layout.most_per_node >= 8;
+    const size_t volume = job->calls <= 2 && model_one_in(random, full_nodes ? 10 : 300)
+                              ? LARGE_VOLUME
+                              : USUAL_VOLUME;
     const bool alike =
         model_one_in(random, first->tolerant ? 2 : 3);  /* the same algorithm throughout */
     const bool loop = alike && model_one_in(random, 2); /* even the same call */
