@@ -20,6 +20,7 @@ typedef struct {
     evcoll_event_fn *added;
     void *state;
     uint64_t deadline;
+    bool greeted;
     bool voted;
     struct {
         const evcoll_step_t *here;
@@ -96,20 +97,29 @@ static void add_round_late(evcoll_operation_t *operation, const poll_t *poll, in
     }
 }
 
+static void tell_all(evcoll_operation_t *operation, const evcoll_group_t *group, const int *word)
+{
+    for (int offset = 1; offset < group->size; offset++) {
+        evcoll_tell(operation, evcoll_member(group, evcoll_neighbour(group, offset)), word,
+                    sizeof *word);
+    }
+}
+
 static bool try_to_decide(evcoll_operation_t *operation, void *state)
 {
     poll_t *poll = state;
     const evcoll_group_t *group = &poll->group;
+    if (!poll->greeted) {
+        tell_all(operation, group, &poll->member[group->me].greeting);
+        poll->greeted = true;
+    }
     if (!poll->voted) {
         int *vote = &poll->member[group->me].vote;
         *vote = own_vote(operation, poll);
         if (*vote == UNDECIDED) {
             return false;
         }
-        for (int offset = 1; offset < group->size; offset++) {
-            const int peer = evcoll_member(group, evcoll_neighbour(group, offset));
-            evcoll_tell(operation, peer, vote, sizeof *vote);
-        }
+        tell_all(operation, group, vote);
         poll->voted = true;
     }
     const int late = count_votes(poll);
@@ -143,16 +153,14 @@ void evcoll_straggler_allreduce(evcoll_operation_t *operation, const evcoll_grou
     for (int offset = 1; offset < group->size; offset++) {
         const int member = evcoll_neighbour(group, offset);
         const int peer = evcoll_member(group, member);
-        evcoll_step_t *greeting =
-            evcoll_tell(operation, peer, &poll->member[group->me].greeting, sizeof(int));
-        /* A member is here when its first segment is. */
-        if (greeting != NULL) {
-            evcoll_step_reads(operation, greeting, data);
-        }
         poll->member[member].here =
             evcoll_hear(operation, peer, &poll->member[member].greeting, sizeof(int));
         poll->member[member].ballot =
             evcoll_hear(operation, peer, &poll->member[member].vote, sizeof(int));
     }
-    evcoll_await(operation, try_to_decide, poll);
+    /* A member is here when its first segment is. */
+    evcoll_step_t *decision = evcoll_await(operation, try_to_decide, poll);
+    if (decision != NULL) {
+        evcoll_step_reads(operation, decision, data);
+    }
 }

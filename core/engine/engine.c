@@ -338,7 +338,8 @@ int evcoll_run(evcoll_context_t *context, const evcoll_call_t *call, const evcol
     evcoll_operation_start(operation);
     drive(context, &outcome);
     operation->owner = NULL;
-    return outcome;
+    /* Its own failure, or that of an earlier operation meanwhile. */
+    return context->status;
 }
 
 evcoll_operation_t *evcoll_operation_create(evcoll_context_t *context, const evcoll_call_t *call,

@@ -8,7 +8,7 @@ here=("$MPIRUN" -np 2)
 
 if [ "$(lscpu -p=core | sort -u | grep -vc "^#")" -ge 2 ] && [ "$(nproc)" = "$(nproc --all)" ]; then
     expect_status 0 evcoll doctor -- "${here[@]}" --bind-to core --tag-output \
-        env HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC="pack:$(nproc) core:1 pu:1"
+        env -u HWLOC_COMPONENTS HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC="pack:$(nproc) core:1 pu:1"
     expect_match out '^`- .*: ranks 0-1 on cores '
     expect_match out '^   `- package [0-9]+: rank 1 on core'
     expect_match out "^ok +Open MPI +version $OMPI_VERSION"
