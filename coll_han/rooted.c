@@ -81,16 +81,18 @@ static void build_reduce(evcoll_operation_t *operation)
         return;
     }
     const evcoll_span_t output = evcoll_output(operation);
-    const evcoll_split_t split = evcoll_split(operation);
     const evcoll_parcel_t parcel = evcoll_reserve(operation, EVCOLL_UP, output.length);
     evcoll_role_t role;
+    if (operation->context->layout->nodes == 1) {
+        evcoll_find_role(evcoll_clusters_for(operation), operation->call.root, &role);
+        evcoll_tree_up(operation, &parcel, &role, &output, evcoll_input(operation));
+        return;
+    }
+    const evcoll_split_t split = evcoll_split(operation);
     evcoll_team_role(operation, &split, EVCOLL_UP, &role);
     const evcoll_span_t sum = evcoll_tree_up(
         operation, &parcel, &role, is_root(operation) ? &output : NULL, evcoll_input(operation));
-    if (split.leaders.size > 1) {
-        evcoll_tree_reduce(operation, evcoll_tree_of(&operation->choice), &split.leaders, output,
-                           sum);
-    }
+    evcoll_tree_reduce(operation, evcoll_tree_of(&operation->choice), &split.leaders, output, sum);
 }
 
 /* A leader's node stage, which waits to be added with its network stage. */

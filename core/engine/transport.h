@@ -45,10 +45,10 @@ typedef struct {
     uint32_t changes; /* the kinds that it is waiting for */
     /* For `idle`'s own use. */
     uint64_t since;
+    uint64_t serving_until;
     uint32_t rings;
     bool armed;
     bool yielded;
-    bool serving;
 } evcoll_idle_t;
 
 typedef struct evcoll_transport evcoll_transport_t;

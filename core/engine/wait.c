@@ -39,10 +39,12 @@ enum {
     SWITCH = 900, /* a yield that finds nobody else takes about 200 */
     TIME_SLICE = 1000000,
     HOG_MEMORY = 100000000, /* finding out again costs a few slices */
-    STAY_AWAKE = 1000000,
+    STAY_AWAKE = 400000,
+    STAY_AWAKE_SHARED = 1000000, /* where all take turns, everything takes longer */
     SHORTEST_NAP = 20000,
     DEAF_NAP = 200000, /* while something that cannot wake it is awaited too */
     LONGEST_NAP = 1000000,
+    FIRST_SERVICE = 60000,
     BUSY_PROGRESS = 20000 /* progress that takes this long has moved data */
 };
 
@@ -180,13 +182,17 @@ static bool is_sleepy(const evcoll_waiter_t *waiter, const evcoll_idle_t *idle, 
     if (waiter->policy != EVCOLL_WAIT_AUTO) {
         return waiter->policy == EVCOLL_WAIT_SLEEP;
     }
+    if (now < idle->serving_until) {
+        return false;
+    }
     /* Time in which others had the core cost nothing, hence the count of polls as well. */
-    if (now - idle->since > STAY_AWAKE && idle->polls > FEWEST_POLLS) {
+    if (now - idle->since > (core_is_shared() ? STAY_AWAKE_SHARED : STAY_AWAKE) &&
+        idle->polls > FEWEST_POLLS) {
         return true;
     }
     /* One yield in every wait keeps the evidence fresh. */
-    return !idle->serving && ((!idle->lengthy && now < recall(&learnt.hogged_until)) ||
-                              (idle->paced && idle->yielded && core_is_shared()));
+    return (!idle->lengthy && now < recall(&learnt.hogged_until)) ||
+           (idle->paced && idle->yielded && core_is_shared());
 }
 
 /* Moves other traffic, and stays awake for it if there is some. */
@@ -194,10 +200,9 @@ static void serve_others(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uin
 {
     const bool moved = waiter->progress();
     const uint64_t after = evcoll_now();
-    const bool long_wait = idle->serving || before - idle->since > STAY_AWAKE;
-    if (long_wait && (moved || after - before > BUSY_PROGRESS)) {
-        idle->since = after;
-        idle->serving = true;
+    if (before - idle->since > STAY_AWAKE && (moved || after - before > BUSY_PROGRESS)) {
+        /* Progress is also slow now and then for nothing, so it takes two to earn a long spell. */
+        idle->serving_until = after + (before < idle->serving_until ? STAY_AWAKE : FIRST_SERVICE);
     }
 }
 
@@ -207,7 +212,7 @@ void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
         idle->since = 0;
         idle->armed = false;
         idle->yielded = false;
-        idle->serving = false;
+        idle->serving_until = 0;
     }
     idle->polls = idle->polls == UINT_MAX ? SPINS + 2 : idle->polls + 1;
     const bool progress_is_due =
@@ -230,7 +235,7 @@ void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
     }
     const bool sleepy = is_sleepy(waiter, idle, now);
     /* Progress may complete a message, so the caller looks again before the core is given up. */
-    if (idle->polls % 2 == 1 && (progress_is_due || sleepy || idle->serving)) {
+    if (idle->polls % 2 == 1 && (progress_is_due || sleepy || now < idle->serving_until)) {
         serve_others(waiter, idle, now);
     } else if (sleepy) {
         nap(waiter, idle, now);
