@@ -45,6 +45,7 @@ typedef struct {
     uint32_t changes; /* the kinds that it is waiting for */
     /* For `idle`'s own use. */
     uint64_t since;
+    uint64_t quickest;
     uint64_t serving_until;
     uint32_t rings;
     bool armed;

@@ -25,7 +25,7 @@ enum {
     SPINS = 256,
     POLLS_PER_PROGRESS = 32, /* when only shared memory is awaited */
     FEWEST_POLLS = 32,
-    NAPS_PER_WAIT = 8,
+    NAPS_PER_WAIT = 3,
 
     /* A slow yield adds to the evidence that the core is shared and a quick one takes 1 away, so an
      * interrupt that happens to hit a yield proves nothing. */
@@ -44,8 +44,8 @@ enum {
     SHORTEST_NAP = 20000,
     DEAF_NAP = 200000, /* while something that cannot wake it is awaited too */
     LONGEST_NAP = 1000000,
-    FIRST_SERVICE = 60000,
-    BUSY_PROGRESS = 20000 /* progress that takes this long has moved data */
+    FIRST_SERVICE = 8000,
+    BUSY_PROGRESS = 4000 /* progress that is this much slower than usual may have moved data */
 };
 
 /* What the process has learnt about its cores. Only hints, so all accesses are relaxed. */
@@ -200,7 +200,9 @@ static void serve_others(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uin
 {
     const bool moved = waiter->progress();
     const uint64_t after = evcoll_now();
-    if (before - idle->since > STAY_AWAKE && (moved || after - before > BUSY_PROGRESS)) {
+    idle->quickest = evcoll_min(idle->quickest, after - before);
+    const bool busy = moved || after - before > 2 * idle->quickest + BUSY_PROGRESS;
+    if (busy && before - idle->since > STAY_AWAKE) {
         /* Progress is also slow now and then for nothing, so it takes two to earn a long spell. */
         idle->serving_until = after + (before < idle->serving_until ? STAY_AWAKE : FIRST_SERVICE);
     }
@@ -213,6 +215,7 @@ void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
         idle->armed = false;
         idle->yielded = false;
         idle->serving_until = 0;
+        idle->quickest = LONGEST_NAP;
     }
     idle->polls = idle->polls == UINT_MAX ? SPINS + 2 : idle->polls + 1;
     const bool progress_is_due =
