@@ -92,6 +92,7 @@ static char *encode_trial(const evcoll_bench_request_t *request, const evcoll_tr
     evcoll_timer_task_t task = {.trial = *trial};
     (void) snprintf(task.collective.text, sizeof task.collective.text, "%s",
                     evcoll_collective_name(trial->collective));
+    (void) snprintf(task.mode.text, sizeof task.mode.text, "%s", evcoll_mode_name(trial->mode));
     for (int contender = 0; contender < EVCOLL_MOST_CONTENDERS; contender++) {
         if (evcoll_competes(request, contender, trial->collective)) {
             (void) snprintf(task.contenders[contender].text, sizeof(evcoll_label_t), "%s",

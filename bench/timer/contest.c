@@ -1,4 +1,5 @@
-/* Alternates between the contenders, so that whatever drifts on the machine affects them alike. */
+/* Alternates between the contenders and the modes, so that whatever drifts on the machine affects
+ * them alike. */
 #include "bench/timer/contest.h"
 
 #include <math.h>
@@ -19,8 +20,11 @@ enum {
 static const double SYNCHRONISE_EVERY = 1; /* seconds */
 static const double MEMORY_SHARE = 0.5;    /* of a host's, for the buffers of its ranks */
 
+/* One contender in one mode. */
 typedef struct {
     int contender;
+    const evcoll_timer_task_t *task;
+    evcoll_timing_t *timing; /* in that task's result */
     evcoll_sample_spec_t spec;
     double time[EVCOLL_METRICS][MOST_ROUNDS];
     double in_call[MOST_ROUNDS];
@@ -29,13 +33,12 @@ typedef struct {
 
 typedef struct {
     evcoll_arena_t *arena;
-    const evcoll_timer_task_t *task;
+    evcoll_trial_t trial; /* what the tasks share, with the metric that is used */
     evcoll_sampler_t *sampler;
     entrant_t *entrants;
     size_t count;
     size_t rounds;
-    const entrant_t *steering; /* whose choice evcoll's communicators hold */
-    evcoll_result_t result;
+    int steering; /* the contender whose choice evcoll's communicators hold; at first stock */
 } contest_t;
 
 static bool fits_in_memory(const evcoll_harness_t *harness, const evcoll_trial_t *trial)
@@ -56,15 +59,16 @@ static bool fits_in_memory(const evcoll_harness_t *harness, const evcoll_trial_t
 
 static void steer(contest_t *contest, const entrant_t *entrant)
 {
-    if (entrant->contender == EVCOLL_STOCK_CONTENDER || entrant == contest->steering) {
+    const evcoll_timer_task_t *task = entrant->task;
+    evcoll_sampler_switch_mode(contest->sampler, task->trial.mode);
+    if (entrant->contender == EVCOLL_STOCK_CONTENDER || entrant->contender == contest->steering) {
         return;
     }
-    const evcoll_timer_task_t *task = contest->task;
     for (int thread = 0; thread < evcoll_trial_threads(&task->trial); thread++) {
         evcoll_switch_choice(entrant->spec.comms[thread], task->collective.text,
                              task->contenders[entrant->contender].text);
     }
-    contest->steering = entrant;
+    contest->steering = entrant->contender;
 }
 
 static bool accept(const contest_t *contest, const entrant_t *entrant,
@@ -74,19 +78,20 @@ static bool accept(const contest_t *contest, const entrant_t *entrant,
         return true;
     }
     const bool stock = entrant->contender == EVCOLL_STOCK_CONTENDER;
-    (void) snprintf(error->text, sizeof error->text,
-                    "WRONG RESULT in %s of %zu bytes from %s%s; do not use it on this machine, and "
-                    "please report it",
-                    contest->task->collective.text, contest->task->trial.bytes,
-                    stock ? "the MPI library's own collectives" : "evcoll's ",
-                    stock ? "" : contest->result.timings[entrant->contender].algorithm.text);
+    (void) snprintf(
+        error->text, sizeof error->text,
+        "WRONG RESULT in %s of %zu bytes (%s) from %s%s; do not use it on this machine, "
+        "and please report it",
+        entrant->task->collective.text, contest->trial.bytes, entrant->task->mode.text,
+        stock ? "the MPI library's own collectives" : "evcoll's ",
+        stock ? "" : entrant->timing->algorithm.text);
     return false;
 }
 
 /* The pause is as long as the contender's own call, which could therefore just hide behind it. */
 static bool find_pause(contest_t *contest, entrant_t *entrant, evcoll_error_t *error)
 {
-    const evcoll_trial_t *trial = &contest->result.trial;
+    const evcoll_trial_t *trial = &contest->trial;
     double times[ROUNDS_ALONE];
     for (int round = 0; round < ROUNDS_ALONE; round++) {
         const evcoll_sample_t sample = evcoll_sampler_run(contest->sampler, &entrant->spec);
@@ -96,7 +101,7 @@ static bool find_pause(contest_t *contest, entrant_t *entrant, evcoll_error_t *e
         times[round] = sample.time[trial->metric];
     }
     const double alone = evcoll_estimate(times, ROUNDS_ALONE).median;
-    contest->result.timings[entrant->contender].alone = alone;
+    entrant->timing->alone = alone;
     entrant->spec.overlap = alone * evcoll_trial_operations(trial);
     return true;
 }
@@ -105,16 +110,15 @@ static bool warm_up(contest_t *contest, entrant_t *entrant, evcoll_error_t *erro
 {
     steer(contest, entrant);
     const evcoll_sample_t sample = evcoll_sampler_calibrate(contest->sampler, &entrant->spec);
-    evcoll_label_t *algorithm = &contest->result.timings[entrant->contender].algorithm;
+    evcoll_label_t *algorithm = &entrant->timing->algorithm;
     if (entrant->contender == EVCOLL_STOCK_CONTENDER) {
-        *algorithm = contest->task->contenders[entrant->contender];
+        *algorithm = entrant->task->contenders[entrant->contender];
     } else {
         evcoll_read_text_variable("coll_evcoll_last_choice", entrant->spec.comms[0],
                                   algorithm->text, sizeof algorithm->text);
     }
     return accept(contest, entrant, &sample, error) &&
-           (contest->result.trial.overlap == EVCOLL_OVERLAP_NONE ||
-            find_pause(contest, entrant, error));
+           (contest->trial.overlap == EVCOLL_OVERLAP_NONE || find_pause(contest, entrant, error));
 }
 
 static bool play_round(contest_t *contest, evcoll_error_t *error)
@@ -138,7 +142,7 @@ static bool play_round(contest_t *contest, evcoll_error_t *error)
     return true;
 }
 
-static bool play(contest_t *contest, evcoll_error_t *error)
+static bool play(contest_t *contest, double budget, evcoll_error_t *error)
 {
     evcoll_harness_t *harness = &contest->arena->harness;
     evcoll_harness_synchronise(harness);
@@ -151,7 +155,7 @@ static bool play(contest_t *contest, evcoll_error_t *error)
     double spent = 0;
     double next_synchronisation = 0;
     while (contest->rounds < EVCOLL_CONFIDENT_SAMPLES ||
-           (contest->rounds < MOST_ROUNDS && spent < contest->arena->setup.budget)) {
+           (contest->rounds < MOST_ROUNDS && spent < budget)) {
         if (spent >= next_synchronisation) {
             evcoll_harness_synchronise(harness);
             next_synchronisation = spent + SYNCHRONISE_EVERY;
@@ -174,10 +178,10 @@ static double *gather_medians(const contest_t *contest, double *values)
     return all;
 }
 
-static void score(contest_t *contest, entrant_t *entrant)
+static void score(const contest_t *contest, entrant_t *entrant)
 {
-    const evcoll_trial_t *trial = &contest->result.trial;
-    evcoll_timing_t *timing = &contest->result.timings[entrant->contender];
+    const evcoll_trial_t *trial = &contest->trial;
+    evcoll_timing_t *timing = entrant->timing;
     const bool skewed = trial->skew.pattern != EVCOLL_SKEW_NONE;
     for (evcoll_metric_t metric = 0; metric < EVCOLL_METRICS; metric++) {
         const bool of_one_call = metric != EVCOLL_LOOP && metric != EVCOLL_TRANSFER;
@@ -195,55 +199,61 @@ static void score(contest_t *contest, entrant_t *entrant)
     }
 }
 
-static void enrol(contest_t *contest)
+static void enrol(contest_t *contest, const evcoll_timer_task_t *task, evcoll_result_t *result)
 {
     const evcoll_arena_t *arena = contest->arena;
-    const bool fits = fits_in_memory(&arena->harness, &contest->result.trial);
+    const bool fits = fits_in_memory(&arena->harness, &contest->trial);
+    result->trial.metric = contest->trial.metric;
     for (int contender = 0; contender < EVCOLL_MOST_CONTENDERS; contender++) {
-        if (contest->task->contenders[contender].text[0] == '\0') {
+        if (task->contenders[contender].text[0] == '\0') {
             continue;
         }
         if (!fits) {
-            contest->result.timings[contender].note =
+            result->timings[contender].note =
                 (evcoll_label_t){"not timed: the buffers would fill over half of a host's memory"};
             continue;
         }
         entrant_t *entrant = &contest->entrants[contest->count++];
         entrant->contender = contender;
+        entrant->task = task;
+        entrant->timing = &result->timings[contender];
         entrant->spec.comms = contender == EVCOLL_STOCK_CONTENDER ? arena->stock : arena->evcoll;
     }
 }
 
-bool evcoll_run_contest(evcoll_arena_t *arena, size_t index, const evcoll_timer_task_t *task,
-                        evcoll_error_t *error)
+bool evcoll_run_contest(evcoll_arena_t *arena, size_t index, const evcoll_timer_task_t *tasks,
+                        size_t count, evcoll_error_t *error)
 {
     contest_t contest = {
         .arena = arena,
-        .task = task,
-        .entrants = evcoll_job_allocate(EVCOLL_MOST_CONTENDERS, sizeof(entrant_t)),
-        .result.trial = task->trial,
+        .trial = tasks[0].trial,
+        .entrants = evcoll_job_allocate(count * EVCOLL_MOST_CONTENDERS, sizeof(entrant_t)),
+        .steering = EVCOLL_STOCK_CONTENDER,
     };
-    evcoll_trial_t *trial = &contest.result.trial;
-    if (trial->metric == EVCOLL_METRICS) {
-        trial->metric = evcoll_usual_metric(trial, arena->harness.nodes);
+    if (contest.trial.metric == EVCOLL_METRICS) {
+        contest.trial.metric = evcoll_usual_metric(&contest.trial, arena->harness.nodes);
     }
-    enrol(&contest);
+    evcoll_result_t *results = evcoll_job_allocate(count, sizeof *results);
+    for (size_t i = 0; i < count; i++) {
+        enrol(&contest, &tasks[i], &results[i]);
+    }
     bool correct = true;
     if (contest.count > 0) {
-        contest.sampler = evcoll_sampler_create(&arena->harness, trial);
-        correct = play(&contest, error);
+        contest.sampler = evcoll_sampler_create(&arena->harness, &contest.trial);
+        correct = play(&contest, arena->setup.budget * (double) count, error);
         evcoll_sampler_destroy(contest.sampler);
     }
     for (size_t i = 0; correct && i < contest.count; i++) {
         score(&contest, &contest.entrants[i]);
     }
-    if (correct && arena->harness.rank == 0) {
-        evcoll_answer_result(index, &contest.result, arena->harness.ranks);
+    for (size_t i = 0; correct && arena->harness.rank == 0 && i < count; i++) {
+        evcoll_answer_result(index + i, &results[i], arena->harness.ranks);
     }
-    for (int contender = 0; contender < EVCOLL_MOST_CONTENDERS; contender++) {
-        free(contest.result.timings[contender].rank_in_call);
-        free(contest.result.timings[contender].rank_cpu_share);
+    for (size_t i = 0; i < contest.count; i++) {
+        free(contest.entrants[i].timing->rank_in_call);
+        free(contest.entrants[i].timing->rank_cpu_share);
     }
+    free(results);
     free(contest.entrants);
     return correct;
 }

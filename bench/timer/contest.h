@@ -1,4 +1,4 @@
-/* One task of the timing program: its contenders take turns until the budget is spent. */
+/* The tasks of one call: every contender in every mode takes turns until the budget is spent. */
 #ifndef EVCOLL_BENCH_TIMER_CONTEST_H
 #define EVCOLL_BENCH_TIMER_CONTEST_H
 
@@ -14,8 +14,9 @@ typedef struct {
     MPI_Comm *evcoll;
 } evcoll_arena_t;
 
-/* Collective. Rank 0 answers with the result. False on every rank after wrong data. */
-bool evcoll_run_contest(evcoll_arena_t *arena, size_t index, const evcoll_timer_task_t *task,
-                        evcoll_error_t *error);
+/* Collective. The tasks differ only in their modes, and `index` is that of the first. Rank 0
+ * answers with a result for each. False on every rank after wrong data. */
+bool evcoll_run_contest(evcoll_arena_t *arena, size_t index, const evcoll_timer_task_t *tasks,
+                        size_t count, evcoll_error_t *error);
 
 #endif

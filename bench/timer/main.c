@@ -93,7 +93,19 @@ static bool check_task(const evcoll_harness_t *harness, const evcoll_trial_t *tr
     return evcoll_check_skew(&trial->skew, harness->ranks, harness->nodes, error);
 }
 
-static bool run(evcoll_arena_t *arena, char *const *tasks, evcoll_error_t *error)
+/* Decodes the leading words that are modes of one call, and counts them. 0 if the first is bad. */
+static size_t take_modes(char *const *words, evcoll_timer_task_t tasks[EVCOLL_MODES])
+{
+    size_t count = 0;
+    while (count < EVCOLL_MODES && words[count] != NULL &&
+           evcoll_decode_task(words[count], &tasks[count]) &&
+           (count == 0 || evcoll_is_next_mode(&tasks[count - 1], &tasks[count]))) {
+        count++;
+    }
+    return count;
+}
+
+static bool run(evcoll_arena_t *arena, char *const *words, evcoll_error_t *error)
 {
     const evcoll_harness_t *harness = &arena->harness;
     const evcoll_bench_results_t job = {
@@ -113,16 +125,18 @@ static bool run(evcoll_arena_t *arena, char *const *tasks, evcoll_error_t *error
     if (arena->setup.must_yield && job.crowded && !job.yielding) {
         return true;
     }
-    for (size_t i = 0; tasks[i] != NULL; i++) {
-        evcoll_timer_task_t task;
-        if (!evcoll_decode_task(tasks[i], &task)) {
+    for (size_t i = 0; words[i] != NULL;) {
+        evcoll_timer_task_t tasks[EVCOLL_MODES];
+        const size_t count = take_modes(&words[i], tasks);
+        if (count == 0) {
             return refuse(error, "the launcher changed the timing program's arguments; use one "
                                  "that passes them on as they are");
         }
-        if (!check_task(harness, &task.trial, error) ||
-            !evcoll_run_contest(arena, i, &task, error)) {
+        if (!check_task(harness, &tasks[0].trial, error) ||
+            !evcoll_run_contest(arena, i, tasks, count, error)) {
             return false;
         }
+        i += count;
     }
     return true;
 }

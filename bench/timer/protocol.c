@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Raise the number with any change to the tables: a program built for a peer may be older. */
-#define MARK "evcoll-timer-1 "
+#define MARK "evcoll-timer-2 "
 
 typedef enum {
     END,
@@ -181,6 +181,7 @@ char *evcoll_encode_task(const evcoll_timer_task_t *task)
     json_t *array = json_array();
     put(array, TRIAL, &task->trial);
     put(array, A_LABEL, &task->collective);
+    put(array, A_LABEL, &task->mode);
     for (int contender = 0; contender < EVCOLL_MOST_CONTENDERS; contender++) {
         put(array, A_LABEL, &task->contenders[contender]);
     }
@@ -192,10 +193,25 @@ bool evcoll_decode_task(const char *word, evcoll_timer_task_t *task)
     cursor_t cursor = begin(word);
     get(&cursor, TRIAL, &task->trial);
     get(&cursor, A_LABEL, &task->collective);
+    get(&cursor, A_LABEL, &task->mode);
     for (int contender = 0; contender < EVCOLL_MOST_CONTENDERS; contender++) {
         get(&cursor, A_LABEL, &task->contenders[contender]);
     }
     return finish(&cursor);
+}
+
+bool evcoll_is_next_mode(const evcoll_timer_task_t *task, const evcoll_timer_task_t *next)
+{
+    evcoll_trial_t expected = task->trial;
+    expected.mode = next->trial.mode;
+    /* Field by field, because the padding between them holds anything. */
+    for (const field_t *field = TRIAL; field->kind != END; field++) {
+        if (memcmp((const char *) &expected + field->offset,
+                   (const char *) &next->trial + field->offset, field->size) != 0) {
+            return false;
+        }
+    }
+    return next->trial.mode > task->trial.mode;
 }
 
 static json_t *open_answer(evcoll_answer_t kind)

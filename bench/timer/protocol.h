@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     evcoll_trial_t trial;
     evcoll_label_t collective; /* its name */
+    evcoll_label_t mode;       /* likewise */
     /* Empty for a contender that does not take part. */
     evcoll_label_t contenders[EVCOLL_MOST_CONTENDERS];
 } evcoll_timer_task_t;
@@ -29,6 +30,9 @@ char *evcoll_encode_task(const evcoll_timer_task_t *task);
 /* False for a word that this version did not write. */
 bool evcoll_decode_setup(const char *word, evcoll_timer_setup_t *setup);
 bool evcoll_decode_task(const char *word, evcoll_timer_task_t *task);
+/* Whether `next` is the same trial in a later mode. Such neighbours are timed together, so they
+ * must have the same contenders. */
+bool evcoll_is_next_mode(const evcoll_timer_task_t *task, const evcoll_timer_task_t *next);
 
 void evcoll_answer_job(const evcoll_bench_results_t *job);
 void evcoll_answer_result(size_t index, const evcoll_result_t *result, int ranks);

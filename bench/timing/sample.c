@@ -77,6 +77,12 @@ void evcoll_sampler_destroy(evcoll_sampler_t *sampler)
     free(sampler);
 }
 
+void evcoll_sampler_switch_mode(evcoll_sampler_t *sampler, evcoll_mode_t mode)
+{
+    /* The lanes borrow the trial, and keep no request from one sample to the next. */
+    sampler->trial.mode = mode;
+}
+
 static void run_lane(runner_t *runner)
 {
     const evcoll_sample_spec_t *spec = runner->sampler->spec;

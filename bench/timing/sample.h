@@ -36,6 +36,9 @@ typedef struct evcoll_sampler evcoll_sampler_t;
 evcoll_sampler_t *evcoll_sampler_create(evcoll_harness_t *harness, const evcoll_trial_t *trial);
 void evcoll_sampler_destroy(evcoll_sampler_t *sampler);
 
+/* Later samples call in this mode, on the same buffers. Each mode needs a spec of its own. */
+void evcoll_sampler_switch_mode(evcoll_sampler_t *sampler, evcoll_mode_t mode);
+
 /* Warms the communicators up, and sets spec->calls so that a sample is long enough to time.
  * Returns its last sample: a first, rough figure, and whether all data so far was right. */
 evcoll_sample_t evcoll_sampler_calibrate(evcoll_sampler_t *sampler, evcoll_sample_spec_t *spec);

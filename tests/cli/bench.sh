@@ -87,6 +87,11 @@ for fault in stale:bcast short:reduce misplaced:allreduce unsent:alltoall open:b
     expect_match err "WRONG RESULT in ${fault#*:}"
 done
 
+# The modes of a call take turns, so blocking calls also come after nonblocking ones.
+SABOTAGE=mixed bench 1 --ranks 2 --no-evcoll --collective bcast --size 8K --mode blocking,nonblocking \
+    --timer "$EVCOLL_BUILD/tests/cli/bench_saboteur"
+expect_match err 'WRONG RESULT in bcast of 8192 bytes \(blocking\)'
+
 if can_emulate; then
     bench 0 --json --emulate 2,1 --placement by-node --collective bcast --size 512K
     holds '.setting == "emulated hosts" and .nodes == 2 and .ranks_per_node == 2'

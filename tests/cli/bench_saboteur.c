@@ -20,12 +20,22 @@ static bool is_last(MPI_Comm comm)
     return rank == ranks - 1;
 }
 
-/* Works for a while, and then leaves the previous call's data in place. */
+static bool after_nonblocking;
+
+int MPI_Ibcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm,
+               MPI_Request *request)
+{
+    after_nonblocking = true;
+    return PMPI_Ibcast(buffer, count, type, root, comm, request);
+}
+
+/* Works for a while, or until there has been a nonblocking call, and then leaves the previous
+ * call's data in place. */
 int MPI_Bcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm)
 {
     static int calls;
-    return asked("stale") && ++calls > 4 ? MPI_SUCCESS
-                                         : PMPI_Bcast(buffer, count, type, root, comm);
+    const bool stale = (asked("stale") && ++calls > 4) || (asked("mixed") && after_nonblocking);
+    return stale ? MPI_SUCCESS : PMPI_Bcast(buffer, count, type, root, comm);
 }
 
 /* Leaves out the last element. */

@@ -214,6 +214,7 @@ static void tasks_survive_the_protocol(void **state)
                   4,
                   MIB},
         .collective = {"alltoall"},
+        .mode = {"persistent"},
         .contenders = {[2] = {"a \"choice\""}},
     };
     char *word = evcoll_encode_task(&sent);
@@ -222,6 +223,7 @@ static void tasks_survive_the_protocol(void **state)
     assert_int_equal(got.trial.bytes, sent.trial.bytes);
     assert_int_equal(got.trial.skew.which, -1);
     assert_int_equal(got.trial.transfer, MIB);
+    assert_string_equal(got.mode.text, sent.mode.text);
     assert_string_equal(got.contenders[2].text, sent.contenders[2].text);
     char *again = evcoll_encode_task(&got);
     assert_string_equal(again, word);
@@ -235,6 +237,19 @@ static void tasks_survive_the_protocol(void **state)
     assert_int_equal(evcoll_read_answer(word, &results, &error), EVCOLL_ANSWER_ERROR);
     free(word);
     free(again);
+}
+
+static void only_the_modes_of_one_call_are_timed_together(void **state)
+{
+    (void) state;
+    const evcoll_timer_task_t blocking = {.trial = {.collective = EVCOLL_BCAST, .bytes = 8}};
+    evcoll_timer_task_t next = blocking;
+    assert_false(evcoll_is_next_mode(&blocking, &next));
+    next.trial.mode = EVCOLL_PERSISTENT;
+    assert_true(evcoll_is_next_mode(&blocking, &next));
+    assert_false(evcoll_is_next_mode(&next, &blocking));
+    next.trial.bytes = 16;
+    assert_false(evcoll_is_next_mode(&blocking, &next));
 }
 
 static void osu_rows_are_read_by_their_program(void **state)
@@ -284,6 +299,7 @@ int main(void)
         cmocka_unit_test(skew_delays_the_right_ranks),
         cmocka_unit_test(bad_skews_and_times_are_refused),
         cmocka_unit_test(tasks_survive_the_protocol),
+        cmocka_unit_test(only_the_modes_of_one_call_are_timed_together),
         cmocka_unit_test(osu_rows_are_read_by_their_program),
         cmocka_unit_test(the_report_names_who_served_most_calls),
     };
