@@ -1,21 +1,46 @@
 /* Alltoall for small blocks: one message from each node to each other node.
  *
- * The node's ranks share the work. With k ranks, rank j is the agent for the nodes at distances
- * j + 1, j + 1 + k, ...: it sends to those ahead and receives from those behind.
+ * The node's ranks share the work. With k agents, agent j has the nodes at distances j + 1,
+ * j + 1 + k, ...: it sends to those ahead and receives from those behind.
  *
- *   1. Every rank passes each agent the blocks for that agent's nodes, and for the agent itself.
+ *   1. Every rank passes each of the node's ranks its own block, and an agent those for its nodes.
  *   2. Each agent sends one message per node, its blocks ordered by sender, then by receiver.
  *   3. Each agent passes every rank its blocks from the messages that came in.
  *
- * Nodes exchange as soon as both are complete, whoever is late elsewhere. */
+ * In the plain form all ranks are agents, and two nodes exchange when both are complete. In the
+ * tolerant one each node calls the roll, and only those present are agents. They tell all ranks of
+ * the other nodes who that is, and send the blocks of the absent in a second message. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "coll_han/algorithms.h"
 #include "coll_han/levels.h"
+#include "coll_han/roll.h"
 
-/* Ranks of the other nodes, agent by agent, as seen in one direction. */
+/* A node's ranks, with its agents first. It travels as a message. */
+typedef struct {
+    int agents;
+    int ranks[]; /* in the communicator */
+} crew_t;
+
+/* Ranks of the other nodes, by who deals with them here, as seen in one direction. */
 typedef struct {
     int *ranks;
-    int *bounds; /* agent j's are from bounds[j] up to bounds[j + 1] */
+    int *bounds; /* those of the node's rank j are from bounds[j] up to bounds[j + 1] */
 } roster_t;
+
+typedef struct {
+    const crew_t **crews; /* by node; NULL in the plain form */
+    int unheard;
+    const int *seated; /* the node's ranks by their index in it, in the crew's order */
+    int *seat;         /* the inverse */
+    evcoll_parcel_t up;
+    evcoll_parcel_t down;
+    evcoll_stage_t *hold;
+    int width;              /* blocks that this rank gets from each one of its node */
+    evcoll_span_t table;    /* those, a row per seat */
+    evcoll_span_t incoming; /* this agent's messages, one after the other */
+} exchange_t;
 
 static int *integers(evcoll_operation_t *operation, size_t count)
 {
@@ -28,14 +53,60 @@ static int node_at(const evcoll_operation_t *operation, int distance)
     return (layout->node_of[operation->context->rank] + layout->nodes + distance) % layout->nodes;
 }
 
-static int agent_of(const evcoll_layout_t *layout, int node, int distance)
+static int size_at(const evcoll_operation_t *operation, int distance)
 {
-    return layout
-        ->by_node[layout->first[node] + (distance - 1) % evcoll_layout_node_size(layout, node)];
+    return evcoll_layout_node_size(operation->context->layout, node_at(operation, distance));
 }
 
-/* Looking ahead, each agent's part starts with the agent itself. */
-static bool make_roster(evcoll_operation_t *operation, int direction, roster_t *roster)
+static int agents_at(const evcoll_operation_t *operation, const exchange_t *exchange, int distance)
+{
+    return exchange->crews != NULL ? exchange->crews[node_at(operation, distance)]->agents
+                                   : size_at(operation, distance);
+}
+
+static const int *ranks_at(const evcoll_operation_t *operation, int distance)
+{
+    const evcoll_layout_t *layout = operation->context->layout;
+    return layout->by_node + layout->first[node_at(operation, distance)];
+}
+
+static const int *crew_at(const evcoll_operation_t *operation, const exchange_t *exchange,
+                          int distance)
+{
+    return exchange->crews != NULL ? exchange->crews[node_at(operation, distance)]->ranks
+                                   : ranks_at(operation, distance);
+}
+
+/* The rank there that deals with this node; `distance` is negative for a node behind. */
+static int partner_at(const evcoll_operation_t *operation, const exchange_t *exchange, int distance)
+{
+    const int seat = (abs(distance) - 1) % agents_at(operation, exchange, distance);
+    return crew_at(operation, exchange, distance)[seat];
+}
+
+/* The first distance that one of the node's ranks deals with, or one that is too great. */
+static int first_distance(const evcoll_operation_t *operation, const exchange_t *exchange, int rank)
+{
+    const int seat = exchange->seat[rank];
+    return seat < agents_at(operation, exchange, 0) ? seat + 1 : operation->context->layout->nodes;
+}
+
+/* How many ranks this agent's nodes have, in one direction, short of distance `end`. */
+static int ranks_before(const evcoll_operation_t *operation, const exchange_t *exchange,
+                        int direction, int end)
+{
+    int count = 0;
+    for (int distance = first_distance(operation, exchange, operation->context->node->me);
+         distance < end; distance += agents_at(operation, exchange, 0)) {
+        count += size_at(operation, direction * distance);
+    }
+    return count;
+}
+
+/* Looking ahead it lists receivers, and each rank's part starts with that rank itself. Looking back
+ * it lists senders, which needs their crews. */
+static bool make_roster(evcoll_operation_t *operation, const exchange_t *exchange, int direction,
+                        roster_t *roster)
 {
     const evcoll_layout_t *layout = operation->context->layout;
     const evcoll_node_t *node = operation->context->node;
@@ -45,24 +116,27 @@ static bool make_roster(evcoll_operation_t *operation, int direction, roster_t *
         return false;
     }
     int count = 0;
-    for (int agent = 0; agent < node->size; agent++) {
+    for (int rank = 0; rank < node->size; rank++) {
         if (direction > 0) {
-            roster->ranks[count++] = node->ranks[agent];
+            roster->ranks[count++] = node->ranks[rank];
         }
-        for (int distance = agent + 1; distance < layout->nodes; distance += node->size) {
-            const int other = node_at(operation, direction * distance);
-            for (int at = layout->first[other]; at < layout->first[other + 1]; at++) {
-                roster->ranks[count++] = layout->by_node[at];
-            }
+        for (int distance = first_distance(operation, exchange, rank); distance < layout->nodes;
+             distance += agents_at(operation, exchange, 0)) {
+            const int size = size_at(operation, direction * distance);
+            memcpy(roster->ranks + count,
+                   direction > 0 ? ranks_at(operation, distance)
+                                 : crew_at(operation, exchange, -distance),
+                   (size_t) size * sizeof(int));
+            count += size;
         }
-        roster->bounds[agent + 1] = count;
+        roster->bounds[rank + 1] = count;
     }
     return true;
 }
 
-static int share(const roster_t *roster, int agent)
+static int share(const roster_t *roster, int rank)
 {
-    return roster->bounds[agent + 1] - roster->bounds[agent];
+    return roster->bounds[rank + 1] - roster->bounds[rank];
 }
 
 static evcoll_span_t scratch_blocks(evcoll_operation_t *operation, int count)
@@ -70,30 +144,9 @@ static evcoll_span_t scratch_blocks(evcoll_operation_t *operation, int count)
     return evcoll_scratch(operation, evcoll_blocks(operation, evcoll_input(operation), 0, count));
 }
 
-/* Returns this agent's table: a row from each of the node's ranks. */
-static evcoll_span_t pass_to_agents(evcoll_operation_t *operation, const roster_t *ahead)
+static evcoll_span_t whole(evcoll_operation_t *operation, evcoll_span_t buffer)
 {
-    const evcoll_node_t *node = operation->context->node;
-    const int ranks = operation->context->layout->ranks;
-    const int width = share(ahead, node->me);
-    const evcoll_span_t sorted = scratch_blocks(operation, ranks);
-    const evcoll_span_t mine = evcoll_blocks(operation, sorted, ahead->bounds[node->me], width);
-    const evcoll_span_t table = scratch_blocks(operation, node->size * width);
-    const evcoll_parcel_t parcel = evcoll_reserve(operation, EVCOLL_UP, sorted.length);
-
-    evcoll_shuffle(operation, sorted, NULL,
-                   evcoll_blocks(operation, evcoll_input(operation), 0, ranks), ahead->ranks,
-                   ranks);
-    evcoll_scatter(operation, &parcel, sorted, node->size, ahead->bounds);
-    for (int writer = 0; writer < node->size; writer++) {
-        const evcoll_span_t row = evcoll_blocks(operation, table, writer * width, width);
-        if (writer == node->me) {
-            evcoll_copy(operation, row, mine);
-        } else {
-            evcoll_fetch(operation, &parcel, mine.offset - sorted.offset, row, writer);
-        }
-    }
-    return table;
+    return evcoll_blocks(operation, buffer, 0, operation->context->layout->ranks);
 }
 
 /* Lists `width` columns of a table, from `column` on, row by row. */
@@ -108,84 +161,248 @@ static int *columns(evcoll_operation_t *operation, int rows, int pitch, int colu
     return index;
 }
 
-static void send_table(evcoll_operation_t *operation, evcoll_span_t table, int width)
+/* Fills the table, and makes room for the messages. False once the operation has failed. */
+static bool pass_to_agents(evcoll_operation_t *operation, exchange_t *exchange)
 {
     const evcoll_layout_t *layout = operation->context->layout;
     const evcoll_node_t *node = operation->context->node;
-    int column = 1;
-    for (int distance = node->me + 1; distance < layout->nodes; distance += node->size) {
-        const int other = node_at(operation, distance);
-        const int size = evcoll_layout_node_size(layout, other);
-        const evcoll_span_t message = scratch_blocks(operation, node->size * size);
-        evcoll_shuffle(operation, message, NULL, table,
-                       columns(operation, node->size, width, column, size), node->size * size);
-        evcoll_send(operation, agent_of(layout, other, distance), message);
-        column += size;
+    roster_t ahead;
+    exchange->seat = integers(operation, (size_t) node->size);
+    for (int seat = 0; exchange->seat != NULL && seat < node->size; seat++) {
+        exchange->seat[exchange->seated[seat]] = seat;
     }
-    evcoll_shuffle(operation, evcoll_blocks(operation, evcoll_output(operation), 0, layout->ranks),
-                   node->ranks, table, columns(operation, node->size, width, 0, 1), node->size);
+    if (exchange->seat == NULL || !make_roster(operation, exchange, 1, &ahead)) {
+        return false;
+    }
+    const int width = share(&ahead, node->me);
+    const evcoll_span_t sorted = scratch_blocks(operation, layout->ranks);
+    const evcoll_span_t mine = evcoll_blocks(operation, sorted, ahead.bounds[node->me], width);
+    exchange->width = width;
+    exchange->table = scratch_blocks(operation, node->size * width);
+    exchange->incoming = scratch_blocks(
+        operation, node->size * ranks_before(operation, exchange, -1, layout->nodes));
+
+    evcoll_shuffle(operation, sorted, NULL, whole(operation, evcoll_input(operation)), ahead.ranks,
+                   layout->ranks);
+    evcoll_scatter(operation, &exchange->up, sorted, node->size, ahead.bounds);
+    for (int seat = 0; seat < node->size; seat++) {
+        const evcoll_span_t row = evcoll_blocks(operation, exchange->table, seat * width, width);
+        if (exchange->seated[seat] == node->me) {
+            evcoll_copy(operation, row, mine);
+        } else {
+            evcoll_fetch(operation, &exchange->up, mine.offset - sorted.offset, row,
+                         exchange->seated[seat]);
+        }
+    }
+    return true;
+}
+
+/* The agents' rows, and then any others. */
+static void send_ahead(evcoll_operation_t *operation, const exchange_t *exchange, int distance)
+{
+    const int width = exchange->width;
+    const int column = 1 + ranks_before(operation, exchange, 1, distance);
+    const int receivers = size_at(operation, distance);
+    const int size = operation->context->node->size;
+    for (int first = 0, end = agents_at(operation, exchange, 0); first < size;
+         first = end, end = size) {
+        const int rows = end - first;
+        const evcoll_span_t message = scratch_blocks(operation, rows * receivers);
+        evcoll_shuffle(operation, message, NULL,
+                       evcoll_blocks(operation, exchange->table, first * width, rows * width),
+                       columns(operation, rows, width, column, receivers), rows * receivers);
+        evcoll_send(operation, partner_at(operation, exchange, distance), message);
+    }
+}
+
+static void receive_from_behind(evcoll_operation_t *operation, const exchange_t *exchange,
+                                int distance)
+{
+    const int before = ranks_before(operation, exchange, -1, distance);
+    const int receivers = operation->context->node->size;
+    const int size = size_at(operation, -distance);
+    for (int first = 0, end = agents_at(operation, exchange, -distance); first < size;
+         first = end, end = size) {
+        evcoll_receive(operation, partner_at(operation, exchange, -distance),
+                       evcoll_blocks(operation, exchange->incoming, (before + first) * receivers,
+                                     (end - first) * receivers));
+    }
 }
 
 /* Returns what came in, turned into a row for each of the node's ranks. */
-static evcoll_span_t receive_table(evcoll_operation_t *operation, int senders)
+static evcoll_span_t transpose(evcoll_operation_t *operation, evcoll_span_t incoming, int senders)
 {
-    const evcoll_layout_t *layout = operation->context->layout;
-    const evcoll_node_t *node = operation->context->node;
-    const evcoll_span_t messages = scratch_blocks(operation, senders * node->size);
-    const evcoll_span_t table = scratch_blocks(operation, senders * node->size);
-    int received = 0;
-    for (int distance = node->me + 1; distance < layout->nodes; distance += node->size) {
-        const int other = node_at(operation, -distance);
-        const int count = evcoll_layout_node_size(layout, other) * node->size;
-        evcoll_receive(operation, agent_of(layout, other, distance),
-                       evcoll_blocks(operation, messages, received, count));
-        received += count;
+    const int size = operation->context->node->size;
+    const evcoll_span_t table = scratch_blocks(operation, senders * size);
+    int *index = integers(operation, (size_t) senders * (size_t) size);
+    for (int i = 0; index != NULL && i < senders * size; i++) {
+        index[i] = i % senders * size + i / senders;
     }
-    int *transposed = integers(operation, (size_t) received);
-    for (int i = 0; transposed != NULL && i < received; i++) {
-        transposed[i] = i % senders * node->size + i / senders;
-    }
-    evcoll_shuffle(operation, table, NULL, messages, transposed, received);
+    evcoll_shuffle(operation, table, NULL, incoming, index, senders * size);
     return table;
 }
 
-static void pass_from_agents(evcoll_operation_t *operation, const roster_t *behind)
+static void pass_from_agents(evcoll_operation_t *operation, const exchange_t *exchange)
 {
     const evcoll_node_t *node = operation->context->node;
-    const int remote = behind->bounds[node->size];
-    size_t widest = 0;
-    for (int agent = 0; agent < node->size; agent++) {
-        widest = evcoll_max(widest, (size_t) share(behind, agent));
+    const evcoll_span_t output = whole(operation, evcoll_output(operation));
+    roster_t behind;
+    if (!make_roster(operation, exchange, -1, &behind)) {
+        return;
     }
-    const evcoll_parcel_t parcel = evcoll_reserve(
-        operation, EVCOLL_DOWN, widest * (size_t) node->size * operation->call.bytes);
-    const evcoll_span_t sorted = scratch_blocks(operation, remote);
+    evcoll_shuffle(operation, output, crew_at(operation, exchange, 0), exchange->table,
+                   columns(operation, node->size, exchange->width, 0, 1), node->size);
 
-    for (int agent = 0; agent < node->size && share(behind, agent) > 0; agent++) {
-        const int width = share(behind, agent);
-        const evcoll_span_t row = evcoll_blocks(operation, sorted, behind->bounds[agent], width);
-        if (agent != node->me) {
-            evcoll_fetch(operation, &parcel, (size_t) node->me * row.length, row, agent);
-            continue;
+    const int remote = behind.bounds[node->size];
+    const evcoll_span_t sorted = scratch_blocks(operation, remote);
+    for (int agent = 0; agent < node->size; agent++) {
+        const int width = share(&behind, agent);
+        const evcoll_span_t row = evcoll_blocks(operation, sorted, behind.bounds[agent], width);
+        if (width > 0 && agent != node->me) {
+            evcoll_fetch(operation, &exchange->down, (size_t) node->me * row.length, row, agent);
+        } else if (width > 0) {
+            const evcoll_span_t table = transpose(operation, exchange->incoming, width);
+            evcoll_scatter(operation, &exchange->down, table, node->size, NULL);
+            evcoll_copy(operation, row, evcoll_blocks(operation, table, node->me * width, width));
         }
-        const evcoll_span_t table = receive_table(operation, width);
-        evcoll_scatter(operation, &parcel, table, node->size, NULL);
-        evcoll_copy(operation, row, evcoll_blocks(operation, table, node->me * width, width));
     }
-    evcoll_shuffle(operation,
-                   evcoll_blocks(operation, evcoll_output(operation), 0, remote + node->size),
-                   behind->ranks, sorted, NULL, remote);
+    evcoll_shuffle(operation, output, behind.ranks, sorted, NULL, remote);
+}
+
+/* A bound on the blocks that an agent deals with in one direction. */
+static size_t most_blocks(const evcoll_operation_t *operation)
+{
+    const evcoll_layout_t *layout = operation->context->layout;
+    const int size = operation->context->node->size;
+    const int agents = operation->choice.algorithm->tolerant ? evcoll_quorum(size) : size;
+    return evcoll_divide_up((size_t) layout->nodes - 1, (size_t) agents) *
+           (size_t) layout->most_per_node * (size_t) size;
+}
+
+static void reserve(evcoll_operation_t *operation, exchange_t *exchange)
+{
+    const size_t block = operation->call.bytes;
+    exchange->up =
+        evcoll_reserve(operation, EVCOLL_UP, (size_t) operation->context->layout->ranks * block);
+    exchange->down = evcoll_reserve(operation, EVCOLL_DOWN, most_blocks(operation) * block);
 }
 
 static void build(evcoll_operation_t *operation)
 {
-    roster_t ahead;
-    roster_t behind;
-    if (make_roster(operation, 1, &ahead) && make_roster(operation, -1, &behind)) {
-        const evcoll_span_t table = pass_to_agents(operation, &ahead);
-        send_table(operation, table, share(&ahead, operation->context->node->me));
-        pass_from_agents(operation, &behind);
+    const evcoll_node_t *node = operation->context->node;
+    exchange_t exchange = {.seated = node->everyone};
+    reserve(operation, &exchange);
+    if (!pass_to_agents(operation, &exchange)) {
+        return;
     }
+    for (int distance = node->me + 1; distance < operation->context->layout->nodes;
+         distance += node->size) {
+        send_ahead(operation, &exchange, distance);
+        receive_from_behind(operation, &exchange, distance);
+    }
+    pass_from_agents(operation, &exchange);
+}
+
+static size_t crew_bytes(const evcoll_operation_t *operation)
+{
+    return sizeof(crew_t) + (size_t) operation->context->layout->most_per_node * sizeof(int);
+}
+
+static bool deals_with(const evcoll_operation_t *operation, const exchange_t *exchange,
+                       int distance)
+{
+    return (distance - 1) % agents_at(operation, exchange, 0) ==
+           exchange->seat[operation->context->node->me];
+}
+
+static void count_crew(evcoll_operation_t *operation, exchange_t *exchange)
+{
+    if (--exchange->unheard == 0) {
+        pass_from_agents(operation, exchange);
+        evcoll_release(exchange->hold);
+    }
+}
+
+typedef struct {
+    exchange_t *exchange;
+    crew_t *crew;
+} listener_t;
+
+static void meet_crew(evcoll_operation_t *operation, void *state)
+{
+    const listener_t *listener = state;
+    const evcoll_layout_t *layout = operation->context->layout;
+    exchange_t *exchange = listener->exchange;
+    const int other = layout->node_of[listener->crew->ranks[0]];
+    const int ahead = (other + layout->nodes - node_at(operation, 0)) % layout->nodes;
+    exchange->crews[other] = listener->crew;
+    if (deals_with(operation, exchange, ahead)) {
+        send_ahead(operation, exchange, ahead);
+    }
+    if (deals_with(operation, exchange, layout->nodes - ahead)) {
+        receive_from_behind(operation, exchange, layout->nodes - ahead);
+    }
+    count_crew(operation, exchange);
+}
+
+static void follow_roll(evcoll_operation_t *operation, const evcoll_roll_t *roll, void *state)
+{
+    const evcoll_node_t *node = operation->context->node;
+    exchange_t *exchange = state;
+    crew_t *own = evcoll_allocate(operation, crew_bytes(operation));
+    if (own == NULL) {
+        return;
+    }
+    own->agents = roll->present.count;
+    exchange->seated = roll->present.ranks;
+    for (int seat = 0; seat < node->size; seat++) {
+        own->ranks[seat] = node->ranks[exchange->seated[seat]];
+    }
+    exchange->crews[node_at(operation, 0)] = own;
+    if (!pass_to_agents(operation, exchange)) {
+        return;
+    }
+    for (int distance = 1; distance < operation->context->layout->nodes; distance++) {
+        const int listeners = size_at(operation, distance);
+        for (int i = 0; i < listeners && deals_with(operation, exchange, distance); i++) {
+            evcoll_announce(operation, ranks_at(operation, distance)[i], own,
+                            crew_bytes(operation));
+        }
+        listener_t *listener = evcoll_allocate(operation, sizeof *listener);
+        crew_t *crew = evcoll_allocate(operation, crew_bytes(operation));
+        if (listener == NULL || crew == NULL) {
+            return;
+        }
+        *listener = (listener_t){exchange, crew};
+        evcoll_when_done(operation,
+                         evcoll_hear(operation, EVCOLL_ANY_PEER, crew, crew_bytes(operation)),
+                         meet_crew, listener);
+    }
+    count_crew(operation, exchange);
+}
+
+static void build_tolerant(evcoll_operation_t *operation)
+{
+    const int nodes = operation->context->layout->nodes;
+    exchange_t *exchange = evcoll_allocate(operation, sizeof *exchange);
+    const crew_t **crews = evcoll_allocate(operation, (size_t) nodes * sizeof(crew_t *));
+    if (exchange == NULL || crews == NULL) {
+        return;
+    }
+    *exchange = (exchange_t){.crews = crews, .unheard = nodes};
+    reserve(operation, exchange);
+    exchange->hold = evcoll_hold(operation, EVCOLL_DOWN);
+    evcoll_call_roll(operation, follow_roll, exchange);
+}
+
+static size_t most_scratch(const evcoll_operation_t *operation)
+{
+    /* Sorted twice; tabled, packed, received and transposed. Each copy of a block has an index. */
+    const evcoll_layout_t *layout = operation->context->layout;
+    const size_t blocks =
+        2 * (size_t) layout->ranks + 4 * (most_blocks(operation) + (size_t) layout->most_per_node);
+    return blocks * (operation->call.bytes + sizeof(int)) +
+           (size_t) layout->nodes * crew_bytes(operation);
 }
 
 static double cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
@@ -201,7 +418,11 @@ static double cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
     evcoll_stage_model_t network =
         evcoll_stage_model(choice, shape, machine, EVCOLL_LINK_NETWORK, shape->nodes);
     network.sharers = (int) evcoll_min((size_t) size, (size_t) shape->nodes - 1);
-    return 2 * evcoll_pull_cost(&node, size - 1, row + node.bytes).first +
+    const double greetings =
+        choice->algorithm->tolerant
+            ? evcoll_hop_cost(&network, messages * size, (double) size * sizeof(int)).first
+            : 0;
+    return greetings + 2 * evcoll_pull_cost(&node, size - 1, row + node.bytes).first +
            evcoll_hop_cost(&network, messages, node.bytes * size * size).first +
            copies * (row + node.bytes) * size * machine->copy_per_byte;
 }
@@ -213,4 +434,16 @@ const evcoll_algorithm_t evcoll_han_alltoall_aggregate = {
     .collective = EVCOLL_ALLTOALL,
     .cost = cost,
     .build = build,
+};
+
+const evcoll_algorithm_t evcoll_han_alltoall_tolerant_aggregate = {
+    .name = "tolerant_aggregate",
+    .summary = "as aggregate, but the blocks of punctual ranks do not wait for those of late ones",
+    .component = EVCOLL_HAN,
+    .collective = EVCOLL_ALLTOALL,
+    .range = {EVCOLL_PATIENCE_RANGE},
+    .tolerant = true,
+    .cost = cost,
+    .build = build_tolerant,
+    .most_scratch = most_scratch,
 };

@@ -23,8 +23,10 @@
     X(evcoll_han_allreduce_tree)                                                                   \
     X(evcoll_han_allreduce_double_tree)                                                            \
     X(evcoll_han_allreduce_tolerant_ring)                                                          \
+    X(evcoll_han_allreduce_tolerant_slices)                                                        \
     X(evcoll_han_allreduce_flat)                                                                   \
     X(evcoll_han_alltoall_aggregate)                                                               \
+    X(evcoll_han_alltoall_tolerant_aggregate)                                                      \
     X(evcoll_han_alltoall_direct)                                                                  \
     X(evcoll_han_alltoall_single_copy)                                                             \
     X(evcoll_han_alltoall_flat)                                                                    \

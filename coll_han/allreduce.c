@@ -6,32 +6,19 @@
  * everything, and combines everyone's in the same order. */
 #include "coll_han/algorithms.h"
 #include "coll_han/levels.h"
-
-static void allreduce_in_lanes(evcoll_operation_t *operation, int lanes)
-{
-    const int me = operation->context->node->me;
-    const evcoll_span_t output = evcoll_output(operation);
-    const evcoll_span_t sum = evcoll_part(operation, output, me, lanes);
-
-    evcoll_lanes_up(operation, lanes, sum, evcoll_input(operation));
-    if (me < lanes) {
-        const evcoll_group_t lane = evcoll_lane(operation, me);
-        evcoll_allreduce(operation, operation->choice.algorithm->variant, &lane, sum, sum);
-    }
-    evcoll_lanes_down(operation, lanes, output, sum, EVCOLL_ANYONE);
-    evcoll_keep_pace(operation);
-}
+#include "coll_han/tolerant.h"
 
 static void build(evcoll_operation_t *operation)
 {
+    const evcoll_span_t output = evcoll_output(operation);
+    const evcoll_parcel_t up = evcoll_reserve(operation, EVCOLL_UP, output.length);
     const int lanes = evcoll_lanes(operation);
     if (lanes > 1) {
-        allreduce_in_lanes(operation, lanes);
+        const evcoll_parcel_t lane = evcoll_reserve_lane(operation, lanes);
+        evcoll_lanes_allreduce(operation, &up, &lane, lanes);
         return;
     }
-    const evcoll_span_t output = evcoll_output(operation);
     const evcoll_split_t split = evcoll_split(operation);
-    const evcoll_parcel_t up = evcoll_reserve(operation, EVCOLL_UP, output.length);
     const evcoll_parcel_t down = evcoll_reserve(operation, EVCOLL_DOWN, output.length);
     evcoll_role_t role;
     evcoll_team_role(operation, &split, EVCOLL_UP, &role);
@@ -44,42 +31,6 @@ static void build(evcoll_operation_t *operation)
     }
     evcoll_tree_down(operation, &down, &role, output);
     evcoll_keep_pace(operation);
-}
-
-typedef struct {
-    evcoll_parcel_t parcel;
-    evcoll_stage_t *hold;
-    evcoll_role_t role;
-} descent_t;
-
-static void descend(evcoll_operation_t *operation, void *state)
-{
-    const descent_t *descent = state;
-    evcoll_tree_down(operation, &descent->parcel, &descent->role, evcoll_output(operation));
-    evcoll_release(descent->hold);
-}
-
-static void build_tolerant(evcoll_operation_t *operation)
-{
-    const evcoll_span_t output = evcoll_output(operation);
-    const evcoll_split_t split = evcoll_split(operation);
-    const evcoll_parcel_t up = evcoll_reserve(operation, EVCOLL_UP, output.length);
-    descent_t *descent = evcoll_allocate(operation, sizeof *descent);
-    if (descent == NULL) {
-        return;
-    }
-    descent->parcel = evcoll_reserve(operation, EVCOLL_DOWN, output.length);
-    descent->hold = evcoll_hold(operation, EVCOLL_DOWN);
-    evcoll_team_role(operation, &split, EVCOLL_DOWN, &descent->role);
-    evcoll_role_t role;
-    evcoll_team_role(operation, &split, EVCOLL_UP, &role);
-
-    const evcoll_span_t sum =
-        evcoll_tree_up(operation, &up, &role, &output, evcoll_input(operation));
-    if (split.leaders.me >= 0) {
-        evcoll_copy(operation, output, sum);
-    }
-    evcoll_straggler_allreduce(operation, &split.leaders, output, descend, descent);
 }
 
 static size_t segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
@@ -154,17 +105,24 @@ const evcoll_algorithm_t evcoll_han_allreduce_double_tree = {
     ALLREDUCE(evcoll_double_tree_pattern),
 };
 
+#define TOLERANT                                                                                   \
+    .collective = EVCOLL_ALLREDUCE, .exact_only = true, .tolerant = true, .segment = segment,      \
+    .build = evcoll_build_tolerant_allreduce, OVER(evcoll_ring_pattern)
+
 const evcoll_algorithm_t evcoll_han_allreduce_tolerant_ring = {
     .name = "tolerant_ring",
-    .summary = "a ring; if one node is late, the others reduce while they wait",
-    .collective = EVCOLL_ALLREDUCE,
+    .summary = "a ring; if a node or some ranks are late, the others reduce while they wait",
     .range = {EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, EVCOLL_PATIENCE_RANGE},
-    .exact_only = true,
     .most_nodes = EVCOLL_MOST_VOTERS,
-    .tolerant = true,
-    .segment = segment,
-    .build = build_tolerant,
-    OVER(evcoll_ring_pattern),
+    TOLERANT,
+};
+
+const evcoll_algorithm_t evcoll_han_allreduce_tolerant_slices = {
+    .name = "tolerant_slices",
+    .summary = "each rank reduces a slice; if some are late, the others reduce while they wait",
+    .range = {EVCOLL_LEVEL_RANGES, EVCOLL_PATIENCE_RANGE},
+    .most_nodes = 1,
+    TOLERANT,
 };
 
 const evcoll_algorithm_t evcoll_han_barrier_dissemination = {

@@ -12,14 +12,13 @@ enum {
 _Static_assert(EVCOLL_MOST_UNITS < 1 << VOTE_BITS, "a ballot must count all units");
 
 typedef struct {
-    evcoll_parcel_t parcel;
-    evcoll_elected_fn *elected;
+    evcoll_channel_t channel;
+    evcoll_event_fn *elected;
     void *state;
-    evcoll_stage_t *hold;
     int root;    /* negative if it is on another node */
     int cluster; /* the largest that this rank is known to head */
     uint64_t deadline;
-    evcoll_role_t role;
+    evcoll_role_t *role;
 } election_t;
 
 static uint64_t blank_ballot(uint64_t position)
@@ -85,7 +84,7 @@ static bool list_heads(const evcoll_operation_t *operation, election_t *election
 {
     const evcoll_node_t *node = operation->context->node;
     const evcoll_cluster_t *clusters = node->by_place.clusters;
-    evcoll_role_t *role = &election->role;
+    evcoll_role_t *role = election->role;
     role->length = 0;
     for (int inner = node->by_place.me; inner != election->cluster;
          inner = clusters[inner].parent) {
@@ -114,12 +113,9 @@ static bool ballot_is_free(const evcoll_operation_t *operation, evcoll_channel_t
 {
     evcoll_node_t *node = operation->context->node;
     const int outer = node->by_place.clusters[cluster].parent;
-    const uint64_t position = operation->lease[channel].first;
-    const uint64_t slots = node->rings.geometry.slots;
-    return position < slots ||
-           evcoll_ranks_passed(&node->rings, channel,
-                               evcoll_cluster_ranks(&node->by_place, outer >= 0 ? outer : cluster),
-                               position - slots + 1);
+    return evcoll_ballots_are_free(
+        &node->rings, channel, evcoll_cluster_ranks(&node->by_place, outer >= 0 ? outer : cluster),
+        operation->lease[channel].first);
 }
 
 /* Among ranks that arrive at about the same time, the first unit should win, because its
@@ -129,7 +125,7 @@ static bool gives_precedence(evcoll_operation_t *operation, election_t *election
                              const evcoll_cluster_t *cluster)
 {
     const uint64_t moments_per_patience = 8;
-    const evcoll_channel_t channel = election->parcel.channel;
+    const evcoll_channel_t channel = election->channel;
     const int count =
         votes(read_ballot(operation, channel, cluster), operation->lease[channel].first);
     const bool first = election->cluster == cluster->first_unit;
@@ -145,8 +141,8 @@ static bool climb(evcoll_operation_t *operation, election_t *election)
 {
     const evcoll_node_t *node = operation->context->node;
     const evcoll_clusters_t *tree = &node->by_place;
-    const evcoll_channel_t channel = election->parcel.channel;
-    evcoll_role_t *role = &election->role;
+    const evcoll_channel_t channel = election->channel;
+    evcoll_role_t *role = election->role;
 
     while (role->parent == EVCOLL_NO_PARENT && election->cluster != 0) {
         const int outer = tree->clusters[election->cluster].parent;
@@ -177,37 +173,38 @@ static bool climb(evcoll_operation_t *operation, election_t *election)
 static bool try_to_elect(evcoll_operation_t *operation, void *state)
 {
     election_t *election = state;
-    const evcoll_channel_t channel = election->parcel.channel;
+    const evcoll_channel_t channel = election->channel;
     if (!climb(operation, election) || (channel == EVCOLL_UP && !list_heads(operation, election))) {
         evcoll_listen(&operation->context->node->rings, operation->context->idle,
                       evcoll_data_in(channel) | evcoll_room_in(channel));
         return false;
     }
-    election->elected(operation, &election->parcel, &election->role, election->hold,
-                      election->state);
+    election->elected(operation, election->state);
     return true;
 }
 
-void evcoll_elect(evcoll_operation_t *operation, evcoll_channel_t channel,
-                  evcoll_elected_fn *elected, void *state)
+void evcoll_elect(evcoll_operation_t *operation, evcoll_channel_t channel, evcoll_role_t *role,
+                  evcoll_event_fn *elected, void *state)
 {
     const evcoll_node_t *node = operation->context->node;
+    const int root = evcoll_local_root(operation);
+    if (!evcoll_uses_rings(operation)) {
+        evcoll_find_role(&node->by_place, root >= 0 ? root : 0, role);
+        elected(operation, state);
+        return;
+    }
     election_t *election = evcoll_allocate(operation, sizeof *election);
     if (election == NULL) {
         return;
     }
-    election->parcel = evcoll_reserve(operation, channel, operation->segment_bytes);
-    election->elected = elected;
-    election->state = state;
-    election->root = evcoll_local_root(operation);
-    if (!evcoll_uses_rings(operation)) {
-        evcoll_find_role(&node->by_place, election->root >= 0 ? election->root : 0,
-                         &election->role);
-        elected(operation, &election->parcel, &election->role, NULL, state);
-        return;
-    }
-    election->hold = evcoll_hold(operation, channel);
-    election->cluster = node->by_place.me;
-    election->role.parent = EVCOLL_NO_PARENT;
+    *election = (election_t){.channel = channel,
+                             .elected = elected,
+                             .state = state,
+                             .root = root,
+                             .cluster = node->by_place.me,
+                             .role = role};
+    role->parent = EVCOLL_NO_PARENT;
+    role->audience.count = 0;
+    role->length = 0;
     evcoll_await(operation, try_to_elect, election);
 }

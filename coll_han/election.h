@@ -5,15 +5,11 @@
 
 #include "coll_han/stages.h"
 
-/* `role` lasts as long as the steps. The function adds this rank's stages and then releases `hold`,
- * at once or at a later event. */
-typedef void evcoll_elected_fn(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
-                               const evcoll_role_t *role, evcoll_stage_t *hold, void *state);
-
-/* Reserves a parcel of one segment, and elects: for the down channel each cluster's first rank to
- * arrive, and for the up channel its last. Going up, a head is called back once all of its units
- * have arrived. */
-void evcoll_elect(evcoll_operation_t *operation, evcoll_channel_t channel,
-                  evcoll_elected_fn *elected, void *state);
+/* Elects, for the down channel, each cluster's first rank to arrive, and for the up channel its
+ * last. Fills in `role`, which lasts as long as the steps, and calls back; going up, a head only
+ * once all of its units have arrived. The caller has reserved a parcel in the channel, and holds
+ * its place there until then. */
+void evcoll_elect(evcoll_operation_t *operation, evcoll_channel_t channel, evcoll_role_t *role,
+                  evcoll_event_fn *elected, void *state);
 
 #endif

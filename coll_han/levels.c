@@ -1,20 +1,40 @@
 #include "coll_han/levels.h"
 
-/* Over the ranks in the order of their places, so that most of its edges stay inside a cache. */
-static void find_binary_role(const evcoll_node_t *node, int leader, evcoll_role_t *role)
+/* Where `rank` is in the list; 0 if it is not. */
+static int place_in(evcoll_ranks_t list, int rank)
 {
-    const int *order = node->by_place.order;
-    const int first = node->by_place.position[leader];
-    const int position = (node->by_place.position[node->me] + node->size - first) % node->size;
-    evcoll_links_t links = {.parent = -1};
-    evcoll_link_in_order(&links, position, node->size);
+    for (int at = 0; at < list.count; at++) {
+        if (list.ranks[at] == rank) {
+            return at;
+        }
+    }
+    return 0;
+}
 
-    role->parent = links.parent < 0 ? EVCOLL_NO_PARENT : order[(first + links.parent) % node->size];
+/* With the ranks in the order of their places, most of the binary tree's edges stay inside a cache.
+ */
+void evcoll_role_among(const evcoll_node_t *node, evcoll_ranks_t ranks, int leader,
+                       evcoll_role_t *role)
+{
+    const int size = ranks.count;
+    const int first = place_in(ranks, leader);
+    const int position = (place_in(ranks, node->me) + size - first) % size;
+    evcoll_links_t links = {.parent = -1};
+    if (size > EVCOLL_WIDEST_FOLD) {
+        evcoll_link_in_order(&links, position, size);
+    } else if (position > 0) {
+        links.parent = 0;
+    } else {
+        for (; links.count < size - 1; links.count++) {
+            links.children[links.count] = links.count + 1;
+        }
+    }
+    role->parent = links.parent < 0 ? EVCOLL_NO_PARENT : ranks.ranks[(first + links.parent) % size];
     role->audience = (evcoll_ranks_t){0};
     role->length = links.count > 0 ? 1 + links.count : 0;
     role->heads[0] = node->me;
     for (int i = 0; i < links.count; i++) {
-        role->heads[1 + i] = order[(first + links.children[i]) % node->size];
+        role->heads[1 + i] = ranks.ranks[(first + links.children[i]) % size];
     }
 }
 
@@ -25,7 +45,7 @@ void evcoll_role_under(const evcoll_operation_t *operation, int leader, evcoll_c
     if (!evcoll_is_bulk(operation)) {
         evcoll_find_role(evcoll_clusters_for(operation), leader, role);
     } else if (channel == EVCOLL_UP || !evcoll_uses_rings(operation)) {
-        find_binary_role(node, leader, role);
+        evcoll_role_among(node, evcoll_cluster_ranks(&node->by_place, 0), leader, role);
     } else {
         role->parent = node->me == leader ? EVCOLL_NO_PARENT : leader;
         role->audience = node->me == leader ? evcoll_all_ranks(node) : (evcoll_ranks_t){0};
@@ -81,34 +101,54 @@ int evcoll_lanes(const evcoll_operation_t *operation)
     return (int) evcoll_min(senders, (size_t) layout->least_per_node);
 }
 
-void evcoll_lanes_up(evcoll_operation_t *operation, int lanes, evcoll_span_t to, evcoll_span_t from)
+evcoll_parcel_t evcoll_reserve_lane(evcoll_operation_t *operation, int lanes)
+{
+    /* The last lane is a longest one. */
+    const evcoll_span_t last = evcoll_part(operation, evcoll_output(operation), lanes - 1, lanes);
+    return evcoll_reserve(operation, EVCOLL_DOWN, last.length);
+}
+
+void evcoll_lanes_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, int lanes,
+                     evcoll_span_t to)
 {
     const evcoll_node_t *node = operation->context->node;
-    const evcoll_parcel_t parcel = evcoll_reserve(operation, EVCOLL_UP, from.length);
-    evcoll_scatter(operation, &parcel, from, lanes, NULL);
+    const evcoll_span_t from = evcoll_input(operation);
+    evcoll_scatter(operation, parcel, from, lanes, NULL);
     if (node->me < lanes) {
         const evcoll_span_t own = evcoll_part(operation, from, node->me, lanes);
-        evcoll_fold(operation, &parcel, own.start, to, own, evcoll_all_ranks(node));
+        evcoll_fold(operation, parcel, own.start, to, own, evcoll_all_ranks(node));
     }
 }
 
-void evcoll_lanes_down(evcoll_operation_t *operation, int lanes, evcoll_span_t data,
+void evcoll_lanes_down(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, int lanes,
                        evcoll_span_t own, int reader)
 {
     const evcoll_node_t *node = operation->context->node;
+    const evcoll_span_t output = evcoll_output(operation);
     const bool to_all = reader == EVCOLL_ANYONE;
-    /* The last lane is a longest one. */
-    const evcoll_parcel_t parcel = evcoll_reserve(
-        operation, EVCOLL_DOWN, evcoll_part(operation, data, lanes - 1, lanes).length);
     if (node->me < lanes) {
-        evcoll_publish(operation, &parcel, own,
+        evcoll_publish(operation, parcel, own,
                        to_all ? evcoll_all_ranks(node) : (evcoll_ranks_t){&reader, 1});
     }
     for (int lane = 0; lane < lanes && (to_all || reader == node->me); lane++) {
         if (lane != node->me) {
-            evcoll_fetch(operation, &parcel, 0, evcoll_part(operation, data, lane, lanes), lane);
+            evcoll_fetch(operation, parcel, 0, evcoll_part(operation, output, lane, lanes), lane);
         }
     }
+}
+
+void evcoll_lanes_allreduce(evcoll_operation_t *operation, const evcoll_parcel_t *up,
+                            const evcoll_parcel_t *down, int lanes)
+{
+    const int me = operation->context->node->me;
+    const evcoll_span_t sum = evcoll_part(operation, evcoll_output(operation), me, lanes);
+    evcoll_lanes_up(operation, up, lanes, sum);
+    if (me < lanes) {
+        const evcoll_group_t lane = evcoll_lane(operation, me);
+        evcoll_allreduce(operation, operation->choice.algorithm->variant, &lane, sum, sum);
+    }
+    evcoll_lanes_down(operation, down, lanes, sum, EVCOLL_ANYONE);
+    evcoll_keep_pace(operation);
 }
 
 bool evcoll_levels_fit(const evcoll_operation_t *operation)

@@ -13,14 +13,18 @@
 #define EVCOLL_LEVEL_RANGES                                                                        \
     EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, [EVCOLL_SENDERS] = {1, 4096, 1}
 
+enum {
+    EVCOLL_WIDEST_FOLD = 7 /* contributions of some length that one core combines in good time */
+};
+
 /* Whether a node's busiest core would set the pace if the call took the tree of clusters, whose
  * heads combine up to fifteen contributions and copy a result twice. Such a call goes up a binary
  * tree instead, and every rank reads the result from the leader's own ring. */
 static inline bool evcoll_is_bulk_for(size_t bytes, evcoll_order_t order, int nodes, int size)
 {
     const size_t least_bytes = 2048;
-    const int least_size = 8;
-    return nodes > 1 && size >= least_size && bytes >= least_bytes && order != EVCOLL_RANK_ORDER;
+    return nodes > 1 && size > EVCOLL_WIDEST_FOLD && bytes >= least_bytes &&
+           order != EVCOLL_RANK_ORDER;
 }
 
 static inline bool evcoll_is_bulk(const evcoll_operation_t *operation)
@@ -35,6 +39,10 @@ void evcoll_role_under(const evcoll_operation_t *operation, int leader, evcoll_c
                        evcoll_role_t *role);
 void evcoll_team_role(const evcoll_operation_t *operation, const evcoll_split_t *split,
                       evcoll_channel_t channel, evcoll_role_t *role);
+/* Going up a tree over some of the node's ranks, led by `leader` if that is one of them and
+ * otherwise by the first. */
+void evcoll_role_among(const evcoll_node_t *node, evcoll_ranks_t ranks, int leader,
+                       evcoll_role_t *role);
 
 /* Returns the leader's sum, which is `*to`, or with NULL scratch, or `from` if it is alone. */
 evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
@@ -45,13 +53,18 @@ void evcoll_tree_down(evcoll_operation_t *operation, const evcoll_parcel_t *parc
 
 /* How many lanes the operation has. */
 int evcoll_lanes(const evcoll_operation_t *operation);
-/* Leaves the sum of lane i, at rank i, in `to`, which is as long as that lane. */
-void evcoll_lanes_up(evcoll_operation_t *operation, int lanes, evcoll_span_t to,
-                     evcoll_span_t from);
-/* Brings each lane of `data` from its rank to `reader`, or to all if that is EVCOLL_ANYONE. `own`
- * is where this rank has its lane. */
-void evcoll_lanes_down(evcoll_operation_t *operation, int lanes, evcoll_span_t data,
+/* A parcel in the down channel that holds any lane. */
+evcoll_parcel_t evcoll_reserve_lane(evcoll_operation_t *operation, int lanes);
+/* Leaves the sum of the inputs' lane i, at rank i, in `to`, which is as long as that lane. */
+void evcoll_lanes_up(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, int lanes,
+                     evcoll_span_t to);
+/* Brings each lane from its rank to the output of `reader`, or of all if that is EVCOLL_ANYONE.
+ * `own` is where this rank has its lane. */
+void evcoll_lanes_down(evcoll_operation_t *operation, const evcoll_parcel_t *parcel, int lanes,
                        evcoll_span_t own, int reader);
+/* Both, with the descriptor's pattern between the nodes. */
+void evcoll_lanes_allreduce(evcoll_operation_t *operation, const evcoll_parcel_t *up,
+                            const evcoll_parcel_t *down, int lanes);
 
 /* A descriptor's `direct`, for algorithms with one parcel of the message's size per channel. */
 bool evcoll_levels_fit(const evcoll_operation_t *operation);

@@ -87,7 +87,7 @@ size_t evcoll_hierarchy_region_bytes(const evcoll_context_t *context,
                                      const evcoll_geometry_t *geometry)
 {
     const evcoll_node_t *node = context->node;
-    return evcoll_header_bytes(geometry, node->by_place.ballots) +
+    return evcoll_header_bytes(geometry, evcoll_ballot_count(node)) +
            (size_t) node->size * evcoll_desk_bytes(geometry);
 }
 
@@ -95,7 +95,7 @@ bool evcoll_hierarchy_attach(evcoll_context_t *context, void *region,
                              const evcoll_geometry_t *geometry)
 {
     evcoll_node_t *node = context->node;
-    node->shared = evcoll_rings_init(&node->rings, region, geometry, node->by_place.ballots,
+    node->shared = evcoll_rings_init(&node->rings, region, geometry, evcoll_ballot_count(node),
                                      node->size, node->me);
     if (node->shared) {
         evcoll_desk(&node->rings, node->me)->process = context->rank;

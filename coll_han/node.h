@@ -25,11 +25,21 @@ static inline evcoll_ranks_t evcoll_all_ranks(const evcoll_node_t *node)
     return (evcoll_ranks_t){node->everyone, node->size};
 }
 
+static inline int evcoll_ballot_count(const evcoll_node_t *node)
+{
+    return node->by_place.ballots + node->size;
+}
+
 /* The clusters along which the operation may combine. */
 static inline const evcoll_clusters_t *evcoll_clusters_for(const evcoll_operation_t *operation)
 {
     const evcoll_node_t *node = operation->context->node;
     return operation->call.order == EVCOLL_RANK_ORDER ? &node->by_rank : &node->by_place;
+}
+
+static inline bool evcoll_is_root(const evcoll_operation_t *operation)
+{
+    return operation->context->rank == operation->call.root;
 }
 
 /* The index of the call's root in this node; negative if it is on another. */

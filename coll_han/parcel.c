@@ -39,6 +39,13 @@ bool evcoll_stages_fit(const evcoll_operation_t *operation, size_t parcels, size
     return 2 * bytes + parcels * chunk <= context->node->rings.geometry.slots * chunk;
 }
 
+bool evcoll_outlasts_ring(const evcoll_operation_t *operation, evcoll_channel_t channel,
+                          size_t segments)
+{
+    return operation->lease[channel].per_segment * segments >
+           operation->context->node->rings.geometry.slots;
+}
+
 static void enlist(evcoll_operation_t *operation, evcoll_stage_t *stage)
 {
     stage->next = operation->stages;

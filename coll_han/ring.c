@@ -34,7 +34,7 @@ size_t evcoll_header_bytes(const evcoll_geometry_t *geometry, int ballots)
 
 size_t evcoll_bytes_per_rank(const evcoll_geometry_t *geometry)
 {
-    return evcoll_desk_bytes(geometry) + evcoll_header_bytes(geometry, 1);
+    return evcoll_desk_bytes(geometry) + evcoll_header_bytes(geometry, 2);
 }
 
 bool evcoll_hierarchy_geometry(size_t affordable, size_t largest_call, evcoll_geometry_t *geometry)
@@ -105,4 +105,11 @@ bool evcoll_ranks_passed(evcoll_rings_t *rings, evcoll_channel_t channel, evcoll
         }
     }
     return true;
+}
+
+bool evcoll_ballots_are_free(evcoll_rings_t *rings, evcoll_channel_t channel,
+                             evcoll_ranks_t readers, uint64_t position)
+{
+    const uint64_t slots = rings->geometry.slots;
+    return position < slots || evcoll_ranks_passed(rings, channel, readers, position - slots + 1);
 }

@@ -93,7 +93,8 @@ static inline evcoll_slot_t *evcoll_slot(const evcoll_rings_t *rings, evcoll_cha
                               index * rings->slot_pitch);
 }
 
-/* The word by which a cluster elects its head for the operation that starts at `position`. */
+/* The word by which a cluster elects its head for the operation that starts at `position`. After
+ * the clusters' ballots, each rank has one for roll calls. */
 static inline _Atomic uint64_t *evcoll_ballot(const evcoll_rings_t *rings, evcoll_channel_t channel,
                                               int ballot, uint64_t position)
 {
@@ -116,6 +117,9 @@ static inline bool evcoll_rank_passed(evcoll_rings_t *rings, evcoll_channel_t ch
 
 bool evcoll_ranks_passed(evcoll_rings_t *rings, evcoll_channel_t channel, evcoll_ranks_t ranks,
                          uint64_t end);
+/* Whether `readers` are done with what the ballots for `position` held before. */
+bool evcoll_ballots_are_free(evcoll_rings_t *rings, evcoll_channel_t channel,
+                             evcoll_ranks_t readers, uint64_t position);
 
 static inline uint64_t *evcoll_tenant(const evcoll_rings_t *rings, evcoll_channel_t channel,
                                       uint64_t position)

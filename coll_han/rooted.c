@@ -1,19 +1,9 @@
 /* evhan's bcast and reduce: a tree between the nodes, and shared memory inside them. While one
- * segment crosses the network, its neighbour spreads or gathers in the node.
- *
- * In the tolerant forms, a bcast's first rank to arrive on a node leads it, and late ones find
- * their data in its ring. A reduce's early ranks leave their share in their rings and go, and the
- * last one leads. The root links the leaders into trees as they report to it, and so round a late
- * node. */
+ * segment crosses the network, its neighbour spreads or gathers in the node. */
 #include "coll_han/algorithms.h"
-#include "coll_han/election.h"
 #include "coll_han/levels.h"
 #include "coll_han/route.h"
-
-static bool is_root(const evcoll_operation_t *operation)
-{
-    return operation->context->rank == operation->call.root;
-}
+#include "coll_han/tolerant.h"
 
 /* Sends this rank's lane, if it has one, along that lane's tree. */
 static void bcast_lane(evcoll_operation_t *operation, int lanes, evcoll_span_t data)
@@ -36,7 +26,8 @@ static void build_bcast(evcoll_operation_t *operation)
 
     if (lanes > 1 && root < 0) {
         bcast_lane(operation, lanes, data);
-        evcoll_lanes_down(operation, lanes, data, evcoll_part(operation, data, node->me, lanes),
+        const evcoll_parcel_t down = evcoll_reserve_lane(operation, lanes);
+        evcoll_lanes_down(operation, &down, lanes, evcoll_part(operation, data, node->me, lanes),
                           EVCOLL_ANYONE);
         return;
     }
@@ -60,16 +51,18 @@ static void reduce_in_lanes(evcoll_operation_t *operation, int lanes)
     const evcoll_span_t output = evcoll_output(operation);
 
     evcoll_span_t sum = evcoll_part(operation, output, me, lanes);
-    if (me < lanes && !is_root(operation)) {
+    if (me < lanes && !evcoll_is_root(operation)) {
         sum = evcoll_scratch(operation, sum);
     }
-    evcoll_lanes_up(operation, lanes, sum, evcoll_input(operation));
+    const evcoll_parcel_t up = evcoll_reserve(operation, EVCOLL_UP, output.length);
+    evcoll_lanes_up(operation, &up, lanes, sum);
     if (me < lanes) {
         const evcoll_group_t lane = evcoll_lane(operation, me);
         evcoll_tree_reduce(operation, evcoll_tree_of(&operation->choice), &lane, sum, sum);
     }
     if (root >= 0) {
-        evcoll_lanes_down(operation, lanes, output, sum, root);
+        const evcoll_parcel_t down = evcoll_reserve_lane(operation, lanes);
+        evcoll_lanes_down(operation, &down, lanes, sum, root);
     }
 }
 
@@ -90,97 +83,10 @@ static void build_reduce(evcoll_operation_t *operation)
     }
     const evcoll_split_t split = evcoll_split(operation);
     evcoll_team_role(operation, &split, EVCOLL_UP, &role);
-    const evcoll_span_t sum = evcoll_tree_up(
-        operation, &parcel, &role, is_root(operation) ? &output : NULL, evcoll_input(operation));
+    const evcoll_span_t sum =
+        evcoll_tree_up(operation, &parcel, &role, evcoll_is_root(operation) ? &output : NULL,
+                       evcoll_input(operation));
     evcoll_tree_reduce(operation, evcoll_tree_of(&operation->choice), &split.leaders, output, sum);
-}
-
-/* A leader's node stage, which waits to be added with its network stage. */
-typedef struct {
-    const evcoll_parcel_t *parcel;
-    const evcoll_role_t *role;
-    evcoll_stage_t *hold;
-    evcoll_span_t sum;
-} duty_t;
-
-static void do_node_stage(evcoll_operation_t *operation, duty_t *duty)
-{
-    const evcoll_span_t output = evcoll_output(operation);
-    if (operation->call.collective == EVCOLL_BCAST) {
-        evcoll_tree_down(operation, duty->parcel, duty->role, output);
-    } else {
-        duty->sum = evcoll_tree_up(operation, duty->parcel, duty->role,
-                                   is_root(operation) ? &output : NULL, duty->sum);
-    }
-    evcoll_release(duty->hold);
-}
-
-static void join_bcast(evcoll_operation_t *operation, const evcoll_group_t *group, void *duty)
-{
-    evcoll_tree_bcast(operation, evcoll_tree_of(&operation->choice), group,
-                      evcoll_output(operation));
-    if (!is_root(operation)) {
-        do_node_stage(operation, duty);
-    }
-}
-
-static void join_reduce(evcoll_operation_t *operation, const evcoll_group_t *group, void *state)
-{
-    duty_t *duty = state;
-    if (!is_root(operation)) {
-        do_node_stage(operation, duty);
-    }
-    evcoll_tree_reduce(operation, evcoll_tree_of(&operation->choice), group,
-                       evcoll_output(operation), duty->sum);
-    duty->sum = evcoll_output(operation);
-}
-
-static evcoll_channel_t channel_of(evcoll_collective_t collective)
-{
-    return collective == EVCOLL_BCAST ? EVCOLL_DOWN : EVCOLL_UP;
-}
-
-static void route(evcoll_operation_t *operation, duty_t *duty)
-{
-    if (operation->context->layout->nodes > 1) {
-        evcoll_route(operation,
-                     operation->call.collective == EVCOLL_BCAST ? join_bcast : join_reduce, duty);
-    }
-}
-
-/* Where the order is free, the root serves other nodes without waiting for its own. */
-static bool routes_at_once(const evcoll_operation_t *operation)
-{
-    return is_root(operation) && operation->call.order == EVCOLL_ANY_ORDER;
-}
-
-static void take_office(evcoll_operation_t *operation, const evcoll_parcel_t *parcel,
-                        const evcoll_role_t *role, evcoll_stage_t *hold, void *state)
-{
-    duty_t *duty = state;
-    duty->parcel = parcel;
-    duty->role = role;
-    duty->hold = hold;
-    const bool leads = role->parent == EVCOLL_NO_PARENT;
-    if (!leads || is_root(operation)) {
-        do_node_stage(operation, duty);
-    }
-    if (leads && !routes_at_once(operation)) {
-        route(operation, duty);
-    }
-}
-
-static void build_tolerant(evcoll_operation_t *operation)
-{
-    duty_t *duty = evcoll_allocate(operation, sizeof *duty);
-    if (duty == NULL) {
-        return;
-    }
-    duty->sum = evcoll_input(operation);
-    evcoll_elect(operation, channel_of(operation->call.collective), take_office, duty);
-    if (routes_at_once(operation)) {
-        route(operation, duty);
-    }
 }
 
 static size_t segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
@@ -196,8 +102,8 @@ static double cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
     if (choice->algorithm->tolerant) {
         network.first += 2 * evcoll_hop_cost(&lane, shape->nodes - 1, sizeof(int)).first;
     }
-    const evcoll_cost_t node =
-        evcoll_level_cost(choice, shape, machine, channel_of(shape->collective), lane.sharers);
+    const evcoll_channel_t channel = shape->collective == EVCOLL_BCAST ? EVCOLL_DOWN : EVCOLL_UP;
+    const evcoll_cost_t node = evcoll_level_cost(choice, shape, machine, channel, lane.sharers);
     return evcoll_pipeline_seconds(choice, shape, evcoll_cost_overlap(network, node));
 }
 
@@ -207,7 +113,8 @@ static double cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
     .collective = EVCOLL_BCAST, .build = build_bcast, .direct = evcoll_levels_fit, ALONG(tree)
 #define REDUCE(tree)                                                                               \
     .collective = EVCOLL_REDUCE, .build = build_reduce, .direct = evcoll_levels_fit, ALONG(tree)
-#define TOLERANT(tree) .tolerant = true, .build = build_tolerant, EVCOLL_ROUTED_LIMITS, ALONG(tree)
+#define TOLERANT(tree)                                                                             \
+    .tolerant = true, .build = evcoll_build_tolerant_rooted, EVCOLL_ROUTED_LIMITS, ALONG(tree)
 #define TOLERANT_RANGES EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, EVCOLL_PATIENCE_RANGE
 
 const evcoll_algorithm_t evcoll_han_bcast_knomial = {

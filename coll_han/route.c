@@ -3,46 +3,51 @@
  * decides, nothing is cancelled, and only the root waits for a late node. */
 #include "coll_han/route.h"
 
-typedef struct route route_t;
+enum {
+    MOST_LEADERS = 2 /* of one node */
+};
 
 typedef struct {
-    route_t *route;
     int rank;
+    int divided;
 } announcement_t;
 
-struct route {
+typedef struct {
+    int heard;
+    int served;
+    int leaders[MOST_LEADERS];
+} arrivals_t;
+
+struct evcoll_route {
     evcoll_routed_fn *routed;
     void *state;
-    int *list; /* a leader's: the group's size, then its ranks */
+    int *list; /* the last group's size, then its ranks */
+    announcement_t own;
     /* The root's. */
-    int *waiting; /* per node, the rank of a leader that has no group yet, plus one */
-    int waiting_count;
+    int waiting;
     int unserved;
     uint64_t deadline;
+    arrivals_t nodes[];
 };
+
+typedef struct {
+    evcoll_route_t *route;
+    announcement_t announcement;
+} listener_t;
 
 static size_t list_bytes(const evcoll_operation_t *operation)
 {
-    return ((size_t) operation->context->layout->nodes + 1) * sizeof(int);
+    return (MOST_LEADERS * (size_t) operation->context->layout->nodes + 1) * sizeof(int);
 }
 
 static void follow_list(evcoll_operation_t *operation, void *state)
 {
-    const route_t *route = state;
+    const evcoll_route_t *route = state;
     const evcoll_group_t group = evcoll_group_of(operation, route->list + 1, route->list[0]);
     route->routed(operation, &group, route->state);
 }
 
-static void note_arrival(evcoll_operation_t *operation, void *state)
-{
-    const announcement_t *announcement = state;
-    route_t *route = announcement->route;
-    route->waiting[operation->context->layout->node_of[announcement->rank]] =
-        announcement->rank + 1;
-    route->waiting_count++;
-}
-
-static void form_group(evcoll_operation_t *operation, route_t *route)
+static void form_group(evcoll_operation_t *operation, evcoll_route_t *route)
 {
     const evcoll_layout_t *layout = operation->context->layout;
     const int root = operation->context->rank;
@@ -51,16 +56,15 @@ static void form_group(evcoll_operation_t *operation, route_t *route)
         return;
     }
     list[++list[0]] = root;
-    for (int offset = 1; offset < layout->nodes; offset++) {
-        int *waiting = &route->waiting[(layout->node_of[root] + offset) % layout->nodes];
-        if (*waiting != 0) {
-            list[++list[0]] = *waiting - 1;
-            evcoll_tell(operation, *waiting - 1, list, list_bytes(operation));
-            *waiting = 0;
+    for (int offset = 0; offset < layout->nodes; offset++) {
+        arrivals_t *node = &route->nodes[(layout->node_of[root] + offset) % layout->nodes];
+        for (; node->served < node->heard; node->served++) {
+            list[++list[0]] = node->leaders[node->served];
+            evcoll_tell(operation, node->leaders[node->served], list, list_bytes(operation));
         }
     }
-    route->unserved -= route->waiting_count;
-    route->waiting_count = 0;
+    route->unserved -= route->waiting;
+    route->waiting = 0;
     route->deadline = 0;
     route->list = list;
     follow_list(operation, route);
@@ -68,44 +72,75 @@ static void form_group(evcoll_operation_t *operation, route_t *route)
 
 static bool try_to_serve(evcoll_operation_t *operation, void *state)
 {
-    route_t *route = state;
-    const bool may_split = operation->call.order == EVCOLL_ANY_ORDER && route->waiting_count > 0;
-    if (route->waiting_count == route->unserved ||
+    evcoll_route_t *route = state;
+    const bool may_split = operation->call.order == EVCOLL_ANY_ORDER && route->waiting > 0;
+    if (route->waiting == route->unserved ||
         (may_split && evcoll_time_is_up(operation, &route->deadline, evcoll_patience(operation)))) {
         form_group(operation, route);
     }
     return route->unserved == 0;
 }
 
-void evcoll_route(evcoll_operation_t *operation, evcoll_routed_fn *routed, void *state)
+static void note_arrival(evcoll_operation_t *operation, void *state)
 {
-    const evcoll_context_t *context = operation->context;
-    const int root = operation->call.root;
-    route_t *route = evcoll_allocate(operation, sizeof *route);
-    int *ranks = evcoll_allocate(operation, list_bytes(operation));
-    if (route == NULL || ranks == NULL) {
-        return;
+    const listener_t *listener = state;
+    const int *node_of = operation->context->layout->node_of;
+    const int leader = listener->announcement.rank;
+    arrivals_t *node = &listener->route->nodes[node_of[leader]];
+    node->leaders[node->heard++] = leader;
+    listener->route->waiting++;
+    if (listener->announcement.divided && node->heard == 1 &&
+        node_of[leader] != node_of[operation->context->rank]) {
+        evcoll_route_expect(operation, listener->route);
     }
-    *route = (route_t){.routed = routed, .state = state};
+}
 
-    if (context->rank != root) {
-        route->list = ranks;
-        evcoll_announce(operation, root, &context->rank, sizeof context->rank);
-        evcoll_when_done(operation, evcoll_hear(operation, root, ranks, list_bytes(operation)),
-                         follow_list, route);
+void evcoll_route_expect(evcoll_operation_t *operation, evcoll_route_t *route)
+{
+    listener_t *listener = evcoll_allocate(operation, sizeof *listener);
+    if (listener == NULL) {
         return;
     }
-    route->waiting = ranks;
-    route->unserved = context->layout->nodes - 1;
-    for (int i = 0; i < route->unserved; i++) {
-        announcement_t *announcement = evcoll_allocate(operation, sizeof *announcement);
-        if (announcement == NULL) {
-            return;
-        }
-        announcement->route = route;
-        evcoll_step_t *step =
-            evcoll_hear(operation, EVCOLL_ANY_PEER, &announcement->rank, sizeof(int));
-        evcoll_when_done(operation, step, note_arrival, announcement);
+    listener->route = route;
+    evcoll_step_t *step =
+        evcoll_hear(operation, EVCOLL_ANY_PEER, &listener->announcement, sizeof(announcement_t));
+    evcoll_when_done(operation, step, note_arrival, listener);
+    if (route->unserved++ == 0) {
+        evcoll_await(operation, try_to_serve, route);
     }
-    evcoll_await(operation, try_to_serve, route);
+}
+
+evcoll_route_t *evcoll_route_open(evcoll_operation_t *operation, evcoll_routed_fn *routed,
+                                  void *state)
+{
+    const int nodes = operation->context->layout->nodes;
+    evcoll_route_t *route =
+        evcoll_allocate(operation, sizeof *route + (size_t) nodes * sizeof(arrivals_t));
+    if (route == NULL) {
+        return NULL;
+    }
+    route->routed = routed;
+    route->state = state;
+    for (int other = 1; other < nodes; other++) {
+        evcoll_route_expect(operation, route);
+    }
+    return route;
+}
+
+void evcoll_route_report(evcoll_operation_t *operation, bool divided, evcoll_routed_fn *routed,
+                         void *state)
+{
+    const int root = operation->call.root;
+    evcoll_route_t *route = evcoll_allocate(operation, sizeof *route);
+    int *list = evcoll_allocate(operation, list_bytes(operation));
+    if (route == NULL || list == NULL) {
+        return;
+    }
+    route->routed = routed;
+    route->state = state;
+    route->list = list;
+    route->own = (announcement_t){operation->context->rank, divided};
+    evcoll_announce(operation, root, &route->own, sizeof route->own);
+    evcoll_when_done(operation, evcoll_hear(operation, root, list, list_bytes(operation)),
+                     follow_list, route);
 }

@@ -140,7 +140,7 @@ static int map_rings(evcoll_setup_t *setup)
         return error;
     }
     if (!evcoll_rings_init(&node->rings, setup->region.address, &setup->geometry,
-                           node->by_place.ballots, node->size, node->me)) {
+                           evcoll_ballot_count(node), node->size, node->me)) {
         return ENOMEM;
     }
     evcoll_desk_t *own = evcoll_desk(&node->rings, node->me);

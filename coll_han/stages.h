@@ -57,6 +57,10 @@ void evcoll_release(evcoll_stage_t *hold);
  * parcels, of `bytes` together, fit in a ring. */
 bool evcoll_stages_fit(const evcoll_operation_t *operation, size_t parcels, size_t bytes);
 
+/* Whether that many segments of the parcels reserved so far are more than a ring holds. */
+bool evcoll_outlasts_ring(const evcoll_operation_t *operation, evcoll_channel_t channel,
+                          size_t segments);
+
 /* Tells the other ranks how far this one has read. */
 void evcoll_stages_settle(evcoll_node_t *node);
 

@@ -94,6 +94,9 @@ struct evcoll_algorithm {
     void (*build)(evcoll_operation_t *operation);
     /* Whether a blocking call may run each step as it is added; NULL for never. */
     bool (*direct)(const evcoll_operation_t *operation);
+    /* For a builder whose steps come later: the most memory that it takes besides them. NULL for a
+     * reduction's window of segments from each node, and from each rank of its own. */
+    size_t (*most_scratch)(const evcoll_operation_t *operation);
     const void *variant; /* for functions that several descriptors share */
 };
 

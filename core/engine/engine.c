@@ -366,7 +366,10 @@ static size_t room_to_grow(const evcoll_operation_t *operation)
     const size_t spans = 2 * (size_t) (layout->nodes + layout->most_per_node);
     const size_t depth = evcoll_min(operation->window, operation->segments);
     const size_t scratch = operation->call.combine != NULL ? depth * operation->segment_bytes : 0;
-    return spans * scratch + ((size_t) layout->ranks + spans) * STEP_BYTES_PER_RANK;
+    const evcoll_algorithm_t *algorithm = operation->choice.algorithm;
+    return (algorithm->most_scratch != NULL ? algorithm->most_scratch(operation)
+                                            : spans * scratch) +
+           ((size_t) layout->ranks + spans) * STEP_BYTES_PER_RANK;
 }
 
 int evcoll_operation_prepare(evcoll_operation_t *operation)

@@ -149,8 +149,16 @@ void evcoll_step_writes(evcoll_operation_t *operation, evcoll_step_t *step, evco
 
 void evcoll_keep_pace(evcoll_operation_t *operation)
 {
-    if (operation->segments > operation->window && operation->steps != operation->last_step) {
-        add_edge(operation, operation->last_step, operation->steps, operation->window);
+    if (operation->segments <= operation->window) {
+        return;
+    }
+    /* Steps that steer happen once. */
+    evcoll_step_t *first = operation->steps;
+    while (first != operation->last_step && first->segments == 1) {
+        first = first->next;
+    }
+    if (first != operation->last_step) {
+        add_edge(operation, operation->last_step, first, operation->window);
     }
 }
 

@@ -128,6 +128,7 @@ static bool release_held_ranks(void)
     for (int rank = 0; any && rank < world->job->ranks; rank++) {
         outcome->early_calls[rank] = world->ranks[rank].issued - world->ranks[rank].outstanding;
         outcome->early_traffic[rank] = outcome->traffic[rank];
+        outcome->early_combined = outcome->combined;
     }
     return any;
 }

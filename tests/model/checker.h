@@ -40,9 +40,11 @@ typedef struct {
     size_t shared_bytes;                       /* of the largest region */
     int most_outstanding;                      /* calls on one rank */
     model_traffic_t traffic[MODEL_MOST_RANKS]; /* by node */
+    size_t combined;                           /* bytes of the results of all reductions */
 
     /* At the moment when the held ranks were let go. */
     model_traffic_t early_traffic[MODEL_MOST_RANKS];
+    size_t early_combined;
     int early_calls[MODEL_MOST_RANKS]; /* that each rank had finished */
 } model_outcome_t;
 

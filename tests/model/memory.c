@@ -318,6 +318,7 @@ static void combine(void *operand, void *to, const void *left, const void *right
         model_fail(MODEL_MISUSE, "combining %zu bytes cuts an element of %zu", bytes, element);
     }
     compute(world->running, "a reduction", to, left, right, bytes);
+    world->outcome.combined += bytes;
     if (!world->conditions->geometry.hollow) {
         model_combine(element, to, left, right, bytes);
     }

@@ -1,6 +1,6 @@
-/* Who waits for a late rank, under the built-in table's choices. The late ranks are held back until
- * nothing else can happen, so nothing here is timed: the tests see who has finished by then, and
- * what is left to cross the network. */
+/* Who waits for a late rank, mostly under the built-in table's choices. The late ranks are held
+ * back until nothing else can happen, so nothing here is timed: the tests see who has finished by
+ * then, and what is left to cross the network. */
 #include "tests/model/directed.h"
 #include "tests/model/payload.h"
 
@@ -57,16 +57,23 @@ static void hold_back(const model_job_t *job, const case_t *test, int late)
 }
 
 /* Makes each rank, or its node, late in turn. */
-static void check_case(case_t test)
+static void check_algorithm(const char *label, case_t test)
 {
     for (size_t at = 0; at < sizeof placements / sizeof *placements; at++) {
         model_job_t *job = model_job(placements[at]);
-        model_call_t *call = model_add_default(job, test.collective, test.order, test.bytes);
+        model_call_t *call = label != NULL
+                                 ? model_add_call(job, model_algorithm(label), test.bytes)
+                                 : model_add_default(job, test.collective, test.order, test.bytes);
         call->root = test.collective == EVCOLL_BCAST || test.collective == EVCOLL_REDUCE ? ROOT : 0;
         for (int late = 0; late < RANKS; late++) {
             hold_back(job, &test, late);
         }
     }
+}
+
+static void check_case(case_t test)
+{
+    check_algorithm(NULL, test);
 }
 
 static void only_the_root_waits(const run_t *run)
@@ -117,19 +124,17 @@ static void an_exact_reduce_keeps_only_the_root(void **state)
     check_case((case_t){EVCOLL_REDUCE, EVCOLL_ANY_ORDER, MODEL_MIB, true, only_the_root_waits});
 }
 
-static void only_its_own_node_waits(const run_t *run)
+static void one_rank_waits(const run_t *run)
 {
-    model_expect("ranks on other nodes, besides the root, that wait",
-                 (size_t) (run->waiting - run->waiting_on[run->late_node]), 0, 0);
+    const int root = run->outcome->early_calls[ROOT] == 0;
+    model_expect("ranks that wait", (size_t) (run->waiting + root), 1, 1);
 }
 
-static void a_message_longer_than_the_rings_keeps_only_the_late_ranks_node(void **state)
+static void a_message_longer_than_the_rings_keeps_one_rank(void **state)
 {
     (void) state;
-    check_case(
-        (case_t){EVCOLL_BCAST, EVCOLL_ANY_ORDER, 4 * MODEL_MIB, false, only_its_own_node_waits});
-    check_case(
-        (case_t){EVCOLL_REDUCE, EVCOLL_ANY_ORDER, 4 * MODEL_MIB, false, only_its_own_node_waits});
+    check_case((case_t){EVCOLL_BCAST, EVCOLL_ANY_ORDER, 4 * MODEL_MIB, false, one_rank_waits});
+    check_case((case_t){EVCOLL_REDUCE, EVCOLL_ANY_ORDER, 4 * MODEL_MIB, false, one_rank_waits});
 }
 
 /* Bounds what enters and leaves a node once the late ranks have come. */
@@ -159,6 +164,21 @@ static void punctual_nodes_reduce_while_they_wait(void **state)
 {
     (void) state;
     check_case((case_t){EVCOLL_ALLREDUCE, EVCOLL_ANY_ORDER, MODEL_MIB, false, one_message_is_left});
+}
+
+static void two_sums_are_left(const run_t *run)
+{
+    /* The late rank's share to its node's, and that to the other nodes'. */
+    const size_t most = (nodes_of(run) > 1 ? 2 : 1) * run->job->call[0].bytes;
+    model_expect("bytes still to be combined",
+                 run->outcome->combined - run->outcome->early_combined, 1, most);
+}
+
+static void punctual_ranks_reduce_while_they_wait(void **state)
+{
+    (void) state;
+    check_case(
+        (case_t){EVCOLL_ALLREDUCE, EVCOLL_ANY_ORDER, 256 * MODEL_KIB, false, two_sums_are_left});
 }
 
 static void the_late_ranks_blocks_are_left(const run_t *run)
@@ -191,6 +211,17 @@ static void punctual_nodes_exchange_aggregates_while_they_wait(void **state)
     (void) state;
     check_case(
         (case_t){EVCOLL_ALLTOALL, EVCOLL_ANY_ORDER, 64, false, the_late_nodes_blocks_are_left});
+}
+
+static void punctual_ranks_exchange_aggregates_while_they_wait(void **state)
+{
+    (void) state;
+    check_algorithm(
+        "evhan:alltoall:tolerant_aggregate",
+        (case_t){EVCOLL_ALLTOALL, EVCOLL_ANY_ORDER, 64, false, the_late_ranks_blocks_are_left});
+    check_algorithm(
+        "evhan:alltoall:tolerant_aggregate",
+        (case_t){EVCOLL_ALLTOALL, EVCOLL_ANY_ORDER, 64, true, the_late_nodes_blocks_are_left});
 }
 
 /* Returns how many calls the furthest rank gets ahead of one that has yet to start. */
@@ -258,10 +289,12 @@ int main(void)
         cmocka_unit_test(a_bcast_goes_round_a_late_node),
         cmocka_unit_test(a_reproducible_reduce_keeps_one_rank_per_node),
         cmocka_unit_test(an_exact_reduce_keeps_only_the_root),
-        cmocka_unit_test(a_message_longer_than_the_rings_keeps_only_the_late_ranks_node),
+        cmocka_unit_test(a_message_longer_than_the_rings_keeps_one_rank),
         cmocka_unit_test(punctual_nodes_reduce_while_they_wait),
+        cmocka_unit_test(punctual_ranks_reduce_while_they_wait),
         cmocka_unit_test(punctual_ranks_exchange_while_they_wait),
         cmocka_unit_test(punctual_nodes_exchange_aggregates_while_they_wait),
+        cmocka_unit_test(punctual_ranks_exchange_aggregates_while_they_wait),
         cmocka_unit_test(ranks_run_ahead_but_only_so_far),
         cmocka_unit_test(a_thousand_calls_start_without_the_late_rank),
     };
