@@ -37,6 +37,8 @@ COMPONENT_COLLECTIVES = {
     "adapt": ("bcast", "reduce"),
     "han": ("bcast", "reduce", "allreduce", "barrier"),
 }
+# The collectives for which han can take adapt between the nodes.
+HAN_OVER_ADAPT = ("bcast", "reduce", "allreduce")
 LAUNCH_SECONDS = 900
 SKEW_METRICS = {"in-call": "in_call_us", "after-last": "after_last_us", "span": "span_us"}
 
@@ -59,6 +61,16 @@ class Peer:
     library: str = ""  # what its ranks must say that they run
     osu: Path | None = None
     collectives: set[str] = field(default_factory=set)  # empty: all that the user asked for
+
+
+class Library(NamedTuple):
+    """How to run a peer that is not the Open MPI that evcoll was built for."""
+
+    home: str  # its folder under --installed
+    family: str  # the folder whose headers its programs are built with
+    description: str
+    words: list[str]  # for its mpiexec
+    environment: dict[str, str]
 
 
 class LaunchError(Exception):
@@ -97,7 +109,7 @@ def own_library_peers(job: Json, groups: list[str]) -> list[Peer]:
 
     over_adapt = component("han")
     over_adapt.name = "han+adapt"
-    over_adapt.environment |= mca(**{f"coll_han_{name}_up_module": 1 for name in TUNED_SEGMENTED})
+    over_adapt.environment |= mca(**{f"coll_han_{name}_up_module": 1 for name in HAN_OVER_ADAPT})
     spread = job["nodes"] > 1  # coll/sm serves only one node, and han only several
     choices = {
         "default": [Peer("default", collectives=set(TUNED_ALGORITHMS))],
@@ -138,10 +150,10 @@ def foreign_peers(job: Json, settings: argparse.Namespace, folder: Path) -> list
     hydra = [] if crowded else ["-bind-to", "core"]
     intel = {"I_MPI_FABRICS": "shm", "I_MPI_WAIT_MODE": str(int(crowded))}
     libraries = {
-        "openmpi5": ("openmpi5", "openmpi5", "Open MPI v5", root + placement, {}),
-        "ucc": ("openmpi5", "openmpi5", "Open MPI v5", root + placement, ucc),
-        "mpich": ("mpich", "mpich", "MPICH", hydra, {}),
-        "intel": ("intel", "mpich", "Intel", [], intel),
+        "openmpi5": Library("openmpi5", "openmpi5", "Open MPI v5", root + placement, {}),
+        "ucc": Library("openmpi5", "openmpi5", "Open MPI v5", root + placement, ucc),
+        "mpich": Library("mpich", "mpich", "MPICH", hydra, {}),
+        "intel": Library("intel", "mpich", "Intel", [], intel),
     }
     peers = []
     for name, (home, family, library, words, environment) in libraries.items():
@@ -218,7 +230,7 @@ class Contest:
 
     def fastest(self, cell: Cell, names: set[str]) -> str | None:
         times = {name: runs for name, runs in self.times[cell].items() if name in names}
-        return min(times, key=lambda name: statistics.median(times[name]), default=None)
+        return min(times, key=lambda name: statistics.median(times[name])) if times else None
 
     def rows(self, names: set[str]) -> list[Json]:
         rows = []
