@@ -1,6 +1,8 @@
 /* Lower bounds on the bytes that cross a node's link. */
 #include "bench/floor.h"
 
+#include "bench/collective.h"
+
 static double other_nodes_share(const evcoll_shape_t *shape)
 {
     return (double) (shape->nodes - 1) / shape->nodes;
@@ -24,6 +26,6 @@ double evcoll_floor_bytes(const evcoll_shape_t *shape)
 
 double evcoll_rotating_floor_bytes(const evcoll_shape_t *shape)
 {
-    const bool rooted = shape->collective == EVCOLL_BCAST || shape->collective == EVCOLL_REDUCE;
-    return evcoll_floor_bytes(shape) * (rooted ? other_nodes_share(shape) : 1);
+    return evcoll_floor_bytes(shape) *
+           (evcoll_has_root(shape->collective) ? other_nodes_share(shape) : 1);
 }

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bench/collective.h"
 #include "bench/osu_files.h"
 #include "bench/timing/clock.h"
 
@@ -52,9 +53,7 @@ typedef struct {
 
 static bool is_typed(const evcoll_trial_t *trial)
 {
-    const bool reduces =
-        trial->collective == EVCOLL_REDUCE || trial->collective == EVCOLL_ALLREDUCE;
-    return reduces && trial->bytes % sizeof(float) == 0;
+    return evcoll_reduces(trial->collective) && trial->bytes % sizeof(float) == 0;
 }
 
 /* OSU's usual hundred calls can take minutes on slow links. */
@@ -127,7 +126,7 @@ static void compose(const batch_t *batch, bool validating, words_t *words)
             add_option(words, "-c", NULL);
         }
     }
-    if (batch->first->collective == EVCOLL_REDUCE || batch->first->collective == EVCOLL_ALLREDUCE) {
+    if (evcoll_reduces(batch->first->collective)) {
         const char *word = batch->first->data == EVCOLL_FLOATS ? "mpi_float" : "mpi_int";
         add_option(words, "-T", is_typed(batch->first) ? word : "mpi_char");
     }

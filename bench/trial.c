@@ -1,6 +1,8 @@
 /* Defaults that follow from a trial. */
 #include "bench/trial.h"
 
+#include "bench/collective.h"
+
 /* From about here one call between nodes is long against the scatter of a common start. */
 static const size_t SPAN_FROM = (size_t) 64 * 1024;
 
@@ -53,8 +55,7 @@ int evcoll_trial_operations(const evcoll_trial_t *trial)
 evcoll_shape_t evcoll_trial_shape(const evcoll_trial_t *trial, int ranks, int nodes,
                                   int ranks_per_node)
 {
-    const bool reduces =
-        trial->collective == EVCOLL_REDUCE || trial->collective == EVCOLL_ALLREDUCE;
+    const bool reduces = evcoll_reduces(trial->collective);
     const bool rounds = trial->data == EVCOLL_FLOATS && trial->bytes % sizeof(float) == 0;
     return (evcoll_shape_t){
         .collective = trial->collective,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "bench/collective.h"
 #include "bench/policy.h"
 #include "cli/terminal.h"
 #include "core/decision/reach.h"
@@ -93,9 +94,9 @@ static evcoll_shape_t shape_of(const settings_t *settings, evcoll_collective_t c
         evcoll_usage_error(&evcoll_explain_command,
                            "%lld ranks cannot span %lld nodes with %lld on the fullest", ranks,
                            nodes, fullest);
-    const bool reduces = collective == EVCOLL_REDUCE || collective == EVCOLL_ALLREDUCE;
     return (evcoll_shape_t){.collective = collective,
-                            .order = reduces ? settings->order : EVCOLL_ANY_ORDER,
+                            .order =
+                                evcoll_reduces(collective) ? settings->order : EVCOLL_ANY_ORDER,
                             .ranks = (int) ranks,
                             .nodes = (int) nodes,
                             .ranks_per_node = (int) fullest};

@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "bench/collective.h"
 #include "bench/policy.h"
 #include "cli/json.h"
 #include "cli/terminal.h"
@@ -159,7 +160,7 @@ static void print_heading(const evcoll_shape_t *shape, evcoll_mode_t mode)
     printf("A %s %s", evcoll_mode_name(mode), evcoll_collective_name(shape->collective));
     if (shape->bytes > 0)
         printf(" of %s bytes", evcoll_size_label(shape->bytes).text);
-    if (shape->collective == EVCOLL_REDUCE || shape->collective == EVCOLL_ALLREDUCE)
+    if (evcoll_reduces(shape->collective))
         printf(" in %s order", evcoll_order_name(shape->order));
     if (shape->nodes == 1)
         printf(", %d ranks on one node\n\n", shape->ranks);

@@ -157,11 +157,6 @@ evcoll_label_t evcoll_group_label(const evcoll_shape_t *group)
     return label;
 }
 
-bool evcoll_reduces(evcoll_collective_t collective)
-{
-    return collective == EVCOLL_REDUCE || collective == EVCOLL_ALLREDUCE;
-}
-
 evcoll_label_t evcoll_call_label(const evcoll_shape_t *shape)
 {
     const bool exact = evcoll_reduces(shape->collective) && shape->order == EVCOLL_ANY_ORDER;

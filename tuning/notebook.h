@@ -3,6 +3,7 @@
 #ifndef EVCOLL_TUNING_NOTEBOOK_H
 #define EVCOLL_TUNING_NOTEBOOK_H
 
+#include "bench/collective.h"
 #include "bench/skew.h"
 #include "core/decision/table.h"
 #include "tuning/model.h"
@@ -84,7 +85,5 @@ evcoll_skew_t evcoll_group_skew(evcoll_skew_t skew, const evcoll_shape_t *group)
 evcoll_label_t evcoll_group_label(const evcoll_shape_t *group);
 /* "allreduce of 64K on 4x4", with the order if it is "any". */
 evcoll_label_t evcoll_call_label(const evcoll_shape_t *shape);
-
-bool evcoll_reduces(evcoll_collective_t collective);
 
 #endif

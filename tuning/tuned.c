@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bench/collective.h"
+
 #define PREFIX "tuned:"
 
 enum {
@@ -27,15 +29,10 @@ typedef struct {
     double (*cost)(const problem_t *problem);
 } variant_t;
 
-static bool reduces(const problem_t *problem)
-{
-    const evcoll_collective_t collective = problem->shape->collective;
-    return collective == EVCOLL_REDUCE || collective == EVCOLL_ALLREDUCE;
-}
-
 static double combining(const problem_t *problem, double bytes)
 {
-    return reduces(problem) ? bytes * problem->machine->reduce_per_byte : 0;
+    const bool reduces = evcoll_reduces(problem->shape->collective);
+    return reduces ? bytes * problem->machine->reduce_per_byte : 0;
 }
 
 /* One rank sends or receives `count` messages, while `flows` such messages share its link. */

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/collective.h"
 #include "core/decision/file.h"
 #include "core/decision/select.h"
 
@@ -49,12 +50,11 @@ static bool close_list(list_t *list)
 static evcoll_shape_t shape_of(evcoll_collective_t collective, int ranks,
                                const evcoll_tuned_options_t *options)
 {
-    const bool reduces = collective == EVCOLL_REDUCE || collective == EVCOLL_ALLREDUCE;
     const evcoll_order_t order = options->commutative ? EVCOLL_FIXED_ORDER : EVCOLL_RANK_ORDER;
     const int per_node = ranks < options->ranks_per_node ? ranks : options->ranks_per_node;
     return (evcoll_shape_t){
         .collective = collective,
-        .order = reduces ? order : EVCOLL_ANY_ORDER,
+        .order = evcoll_reduces(collective) ? order : EVCOLL_ANY_ORDER,
         .ranks = ranks,
         .nodes = (ranks + per_node - 1) / per_node,
         .ranks_per_node = per_node,

@@ -6,6 +6,8 @@
 #include <limits.h>
 #include <math.h>
 
+#include "bench/collective.h"
+
 enum {
     MOST_SECONDS = 300,
     /* SMPI's selector takes Bruck's alltoall below this block size, from 16 ranks on... */
@@ -60,7 +62,7 @@ static double members(const evcoll_choice_t *choice, const evcoll_shape_t *shape
 
 static double messages(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
 {
-    if (shape->collective == EVCOLL_BCAST || shape->collective == EVCOLL_REDUCE) {
+    if (evcoll_has_root(shape->collective)) {
         return members(choice, shape) * (double) evcoll_segment_count(choice, shape);
     }
     /* In the others all members are equally busy. On a machine where a message takes a second and

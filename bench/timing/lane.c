@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "bench/collective.h"
 #include "bench/timing/calls.h"
 #include "bench/timing/clock.h"
 #include "bench/timing/harness.h"
@@ -15,7 +16,7 @@ void evcoll_lane_init(evcoll_lane_t *lane, const evcoll_trial_t *trial, MPI_Comm
         .operations = trial->in_flight > 1 ? trial->in_flight : 1,
     };
     MPI_Comm_size(control, &lane->ranks);
-    const bool rooted = trial->collective == EVCOLL_BCAST || trial->collective == EVCOLL_REDUCE;
+    const bool rooted = evcoll_has_root(trial->collective);
     lane->roots = rooted && trial->metric == EVCOLL_LOOP ? lane->ranks : 1;
     const size_t operations = (size_t) lane->operations;
     lane->requests = evcoll_job_allocate((size_t) lane->roots * operations, sizeof(MPI_Request));

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "bench/collective.h"
 #include "bench/simulator/simgrid/messages.h"
 #include "core/engine/hierarchy.h"
 
@@ -30,7 +31,7 @@ static evcoll_call_t call_of(evcoll_core_t *core)
         call.input = shape->collective == EVCOLL_BCAST ? output : input;
         call.output = shape->collective == EVCOLL_REDUCE && core->rank != 0 ? NULL : output;
     }
-    if (shape->collective == EVCOLL_REDUCE || shape->collective == EVCOLL_ALLREDUCE) {
+    if (evcoll_reduces(shape->collective)) {
         call.element = shape->bytes % sizeof(float) == 0 ? sizeof(float) : 1;
         call.combine = evcoll_core_combine;
         call.operand = core;
