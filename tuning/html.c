@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/collective.h"
 #include "core/decision/file.h"
 #include "tuning/plot.h"
 #include "tuning/tuned.h"
@@ -92,8 +93,12 @@ static group_t row_at(group_t group, size_t first)
 static evcoll_label_t row_label(const evcoll_shape_t *shape)
 {
     evcoll_label_t label;
-    snprintf(label.text, sizeof label.text, "%d ranks on %d node%s%s", shape->ranks, shape->nodes,
-             shape->nodes == 1 ? "" : "s", shape->order == EVCOLL_RANK_ORDER ? ", in order" : "");
+    const int used = snprintf(label.text, sizeof label.text, "%d ranks on %d node%s", shape->ranks,
+                              shape->nodes, shape->nodes == 1 ? "" : "s");
+    if (evcoll_reduces(shape->collective)) {
+        snprintf(label.text + used, sizeof label.text - (size_t) used, ", %s order",
+                 evcoll_order_name(shape->order));
+    }
     return label;
 }
 

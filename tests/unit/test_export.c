@@ -94,6 +94,22 @@ static void report_is_whole_and_keeps_text_as_text(void **state)
     assert_false(evcoll_html_write(&report, "/nonexistent/report.html", &error));
 }
 
+static void report_tells_the_orders_of_a_reduction_apart(void **state)
+{
+    (void) state;
+    const evcoll_html_point_t points[] = {
+        {{EVCOLL_REDUCE, EVCOLL_ANY_ORDER, 8, 8, 2, 4}, 2e-6, 0, 1e-6, {0}, false},
+        {{EVCOLL_REDUCE, EVCOLL_FIXED_ORDER, 8, 8, 2, 4}, 2e-6, 0, 1e-6, {0}, false},
+        {{EVCOLL_BCAST, EVCOLL_ANY_ORDER, 8, 8, 2, 4}, 2e-6, 0, 1e-6, {0}, false},
+    };
+    const evcoll_html_t report = {.points = points, .point_count = 3};
+    assert_true(evcoll_html_write(&report, path, &error));
+    read_back();
+    assert_has("<th>8 ranks on 2 nodes, any order</th>");
+    assert_has("<th>8 ranks on 2 nodes, fixed order</th>");
+    assert_has("<th>8 ranks on 2 nodes</th>");
+}
+
 static double one_microsecond(const evcoll_machine_t *self, evcoll_link_t link, double bytes)
 {
     (void) link;
@@ -151,6 +167,7 @@ int main(void)
         cmocka_unit_test(axis_labels_are_short),
         cmocka_unit_test(points_land_where_the_axes_say),
         cmocka_unit_test(report_is_whole_and_keeps_text_as_text),
+        cmocka_unit_test(report_tells_the_orders_of_a_reduction_apart),
         cmocka_unit_test(every_algorithm_has_a_label_and_a_cost),
         cmocka_unit_test(rules_turn_nodes_into_ranks_and_blocks_into_totals),
     };
