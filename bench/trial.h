@@ -53,7 +53,8 @@ const char *evcoll_overlap_name(evcoll_overlap_t overlap); /* "pause" */
 /* The metric that suits the trial's other fields on so many nodes. */
 evcoll_metric_t evcoll_usual_metric(const evcoll_trial_t *trial, int nodes);
 
-/* How many operations one call of the trial stands for; loop and span are divided by it. */
+/* How many operations one call of the trial stands for. All times but the transfer's are divided
+ * by it. */
 int evcoll_trial_operations(const evcoll_trial_t *trial);
 /* At least 1. */
 int evcoll_trial_threads(const evcoll_trial_t *trial);

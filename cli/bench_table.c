@@ -56,7 +56,9 @@ static void print_conditions(const evcoll_bench_results_t *results)
         printf("Times include the overlap (%s). ", evcoll_overlap_name(trial->overlap));
     }
     if (evcoll_trial_operations(trial) > 1) {
-        printf("Per operation, of %d at once. ", evcoll_trial_operations(trial));
+        printf(trial->transfer > 0 ? "With %d operations at once. "
+                                   : "Per operation, of %d at once. ",
+               evcoll_trial_operations(trial));
     }
     if (results->setting == EVCOLL_SIMULATION) {
         puts("Microseconds.\n");

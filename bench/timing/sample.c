@@ -208,16 +208,16 @@ static evcoll_sample_t summarise(const evcoll_sampler_t *sampler, const observat
     const double doubt = harness->clock_error > 0 ? harness->clock_error + CLOCK_DRIFT : 0;
     const bool leaked = sampler->trial.collective == EVCOLL_BARRIER &&
                         -most[MINUS_FIRST_EXIT] + doubt < most[LAST_ENTRY];
-    const double span =
-        (most[LAST_EXIT] + most[MINUS_START]) / evcoll_trial_operations(&sampler->trial);
+    const int operations = evcoll_trial_operations(&sampler->trial);
+    const double span = (most[LAST_EXIT] + most[MINUS_START]) / operations;
     return (evcoll_sample_t){
         .time[EVCOLL_LOOP] = span / (double) sampler->spec->calls,
         .time[EVCOLL_SPAN] = span,
-        .time[EVCOLL_IN_CALL] = total / harness->ranks,
-        .time[EVCOLL_AFTER_LAST] = most[LAST_EXIT] - most[LAST_ENTRY],
+        .time[EVCOLL_IN_CALL] = total / harness->ranks / operations,
+        .time[EVCOLL_AFTER_LAST] = (most[LAST_EXIT] - most[LAST_ENTRY]) / operations,
         .time[EVCOLL_TRANSFER] = most[TRANSFER],
         .correct = most[WRONG] == 0 && !leaked,
-        .in_call = in_call,
+        .in_call = in_call / operations,
         .cpu_share = in_call > 0 ? fmin(seen->cpu / in_call, sampler->threads) : 0,
     };
 }

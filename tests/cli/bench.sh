@@ -58,6 +58,10 @@ expect_match out '^Geometric mean'
 bench 0 --json --ranks 2 --collective allreduce --size 8 --skew rank=1:40ms --no-stock
 holds '.results[0] | .metric == "in-call" and .stock_us == null and .evcoll.span_us >= 40000'
 holds '.results[0].evcoll | .rank_in_call_us[0] > .rank_in_call_us[1] and (.rank_cpu_share | length == 2)'
+# With several operations in flight, every metric is per operation, so none exceeds the span.
+bench 0 --json --ranks 2 --collective allreduce --size 8 --skew rank=1:40ms --no-stock --in-flight 4
+holds '.results[0].evcoll | .span_us >= 10000 and
+    ([.in_call_us, .after_last_us, .rank_in_call_us[]] | max) <= .span_us'
 bench 1 --ranks 2 --skew rank=2:1ms
 expect_match err 'no rank 2'
 
