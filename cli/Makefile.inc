@@ -7,6 +7,7 @@ evcoll_LDADD = libcli.a $(TOOLS_LIBS)
 libcli_a_SOURCES += \
     cli/command.h cli/commands.c cli/options.c cli/readers.c \
     cli/help.c cli/help.h \
+    cli/simulation.c cli/simulation.h \
     cli/terminal.c cli/terminal.h \
     cli/env.c cli/run.c
 

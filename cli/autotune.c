@@ -1,16 +1,14 @@
 /* evcoll autotune: reads its command line and runs the tuner. */
 #include "cli/autotune.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "cli/bench.h"
+#include "cli/simulation.h"
 #include "cli/terminal.h"
 
 typedef struct {
     evcoll_autotune_request_t request;
-    double latency; /* negative if not given */
-    const char *platform;
+    evcoll_simulation_options_t simulation;
 } settings_t;
 
 static bool read_order(const char *text, void *field, evcoll_error_t *error)
@@ -180,20 +178,7 @@ static const evcoll_option_t options[] = {
      .read = evcoll_read_count,
      .offset = AT(launcher.ranks)},
     EVCOLL_CLUSTER_OPTIONS(AT(launcher.cluster)),
-    {.name = "simulate",
-     .value = "NODESxRANKS",
-     .help = "Tune for a simulated cluster, with links of 100gbit unless --rate says otherwise.",
-     .read = evcoll_read_simulated,
-     .offset = AT(simulated)},
-    {.name = "latency",
-     .value = "TIME",
-     .help = "From one simulated node to another. The default is 1us.",
-     .read = evcoll_read_duration,
-     .offset = offsetof(settings_t, latency)},
-    {.name = "platform",
-     .value = "FILE",
-     .help = "A SimGrid platform to simulate instead of one switch.",
-     .offset = offsetof(settings_t, platform)},
+    EVCOLL_SIMULATION_OPTIONS(offsetof(settings_t, simulation)),
     {0},
 };
 
@@ -231,27 +216,16 @@ static void refuse_if(bool mistake, const char *message)
     }
 }
 
-static void check_machine(const settings_t *settings)
+static void check_machine(const evcoll_autotune_request_t *request)
 {
-    const evcoll_autotune_request_t *request = &settings->request;
     const evcoll_launcher_t *launcher = &request->launcher;
-    const bool words = launcher->words[0] != NULL;
-    const bool linked = settings->latency >= 0 || launcher->cluster.rate > 0;
-    refuse_if(words && launcher->ranks > 0,
+    const bool simulated = request->simulated.nodes > 0;
+    refuse_if(evcoll_launcher_has_words(launcher) && launcher->ranks > 0,
               "give the number of ranks to the launcher, not --ranks");
-    if (request->simulated.nodes == 0) {
-        refuse_if(settings->latency >= 0 || settings->platform != NULL,
-                  "--latency and --platform describe a simulated machine; add --simulate");
-        refuse_if(linked && launcher->cluster.hosts == 0, "--rate needs --emulate or --simulate");
-        return;
-    }
-    refuse_if(words || launcher->cluster.hosts > 0 || launcher->ranks > 0,
-              "--simulate starts no ranks; leave out the launcher, --emulate and --ranks");
-    refuse_if(request->target == EVCOLL_TARGET_TUNED,
+    refuse_if(launcher->cluster.rate > 0 && launcher->cluster.hosts == 0 && !simulated,
+              "--rate needs --emulate or --simulate");
+    refuse_if(simulated && request->target == EVCOLL_TARGET_TUNED,
               "Open MPI's own algorithms cannot be simulated; run --target tuned on real ranks");
-    refuse_if(settings->platform != NULL && linked,
-              "the platform file describes the links; leave out --rate and --latency");
-    refuse_if(isinf(launcher->cluster.rate), "simulated links need a rate, such as 400gbit");
 }
 
 static void check_request(const evcoll_autotune_request_t *request)
@@ -277,21 +251,16 @@ static void check_request(const evcoll_autotune_request_t *request)
 
 static evcoll_autotune_request_t read_request(char **arguments)
 {
-    settings_t settings = {.latency = -1};
+    settings_t settings = {0};
     evcoll_autotune_request_t *request = &settings.request;
     request->launcher.words = evcoll_parse_options(&evcoll_autotune_command, arguments, &settings);
     check_request(request);
-    check_machine(&settings);
+    request->simulated = evcoll_simulated_machine(&evcoll_autotune_command, &settings.simulation,
+                                                  &request->launcher);
+    check_machine(request);
     if (request->output == NULL) {
         request->output =
             request->target == EVCOLL_TARGET_TUNED ? "evcoll-tuned.rules" : "evcoll-table.json";
-    }
-    request->simulated.platform = settings.platform;
-    if (request->launcher.cluster.rate > 0) {
-        request->simulated.rate = request->launcher.cluster.rate;
-    }
-    if (settings.latency >= 0) {
-        request->simulated.latency = settings.latency;
     }
     return *request;
 }

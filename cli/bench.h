@@ -3,8 +3,7 @@
 #define EVCOLL_CLI_BENCH_H
 
 #include "bench/measure.h"
-#include "bench/simulator/simulator.h"
-#include "cli/command.h"
+#include "cli/simulation.h"
 
 enum {
     EVCOLL_BENCH_MOST_SIZES = 128,
@@ -35,21 +34,12 @@ typedef struct {
     evcoll_bench_sizes_t sizes;
     int metric;
     int overlap;
-    double latency;
-    const char *platform;
+    evcoll_simulation_options_t simulation;
     bool no_stock;
     bool no_evcoll;
 } evcoll_bench_settings_t;
 
 extern const evcoll_option_t evcoll_bench_options[];
-
-/* Readers for the options that other measuring commands have too. The first gives `read` each item
- * of a list with commas; the others fill one bit per collective, an evcoll_skew_t and an
- * evcoll_simulated_t. */
-bool evcoll_read_list(const char *text, evcoll_reader_fn *read, void *field, evcoll_error_t *error);
-bool evcoll_read_collectives(const char *text, void *field, evcoll_error_t *error);
-bool evcoll_read_skew(const char *text, void *field, evcoll_error_t *error);
-bool evcoll_read_simulated(const char *text, void *field, evcoll_error_t *error);
 
 /* Exits after --help or a mistake. `trials` has room for EVCOLL_BENCH_MOST_TRIALS. */
 evcoll_bench_order_t evcoll_read_bench_order(char **arguments, evcoll_trial_t *trials);

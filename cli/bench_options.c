@@ -2,31 +2,7 @@
 #include "cli/bench.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-
-bool evcoll_read_list(const char *text, evcoll_reader_fn *read, void *field, evcoll_error_t *error)
-{
-    char *copy = strdup(text);
-    bool valid = copy != NULL || evcoll_fail(error, "out of memory");
-    for (char *rest = copy; valid && rest != NULL;) {
-        valid = read(strsep(&rest, ","), field, error);
-    }
-    free(copy);
-    return valid;
-}
-
-static bool read_collective(const char *text, void *field, evcoll_error_t *error)
-{
-    if (evcoll_same_word(text, "all")) {
-        *(unsigned *) field = (1U << EVCOLL_COLLECTIVES) - 1;
-        return true;
-    }
-    evcoll_collective_t collective = EVCOLL_BCAST;
-    const bool valid = evcoll_parse_collective(text, &collective, error);
-    *(unsigned *) field |= 1U << collective;
-    return valid;
-}
 
 static bool read_mode(const char *text, void *field, evcoll_error_t *error)
 {
@@ -69,11 +45,6 @@ static bool read_range(const char *text, void *field, evcoll_error_t *error)
     return add_size(field, range.most, error);
 }
 
-bool evcoll_read_collectives(const char *text, void *field, evcoll_error_t *error)
-{
-    return evcoll_read_list(text, read_collective, field, error);
-}
-
 static bool read_modes(const char *text, void *field, evcoll_error_t *error)
 {
     return evcoll_read_list(text, read_mode, field, error);
@@ -87,16 +58,6 @@ static bool read_sizes(const char *text, void *field, evcoll_error_t *error)
 static bool read_transfer(const char *text, void *field, evcoll_error_t *error)
 {
     return evcoll_parse_size(text, field, error) && check_size(*(size_t *) field, error);
-}
-
-bool evcoll_read_skew(const char *text, void *field, evcoll_error_t *error)
-{
-    return evcoll_parse_skew(text, field, error);
-}
-
-bool evcoll_read_simulated(const char *text, void *field, evcoll_error_t *error)
-{
-    return evcoll_parse_simulated(text, field, error);
 }
 
 static bool read_algorithm(const char *text, void *field, evcoll_error_t *error)
@@ -230,19 +191,6 @@ const evcoll_option_t evcoll_bench_options[] = {
      .value = "DIR",
      .help = "Time with the OSU micro-benchmarks in this folder instead.",
      .offset = AT(order.osu)},
-    {.name = "simulate",
-     .value = "NODESxRANKS",
-     .help = "Simulate a cluster instead, with links of 100gbit unless --rate says otherwise.",
-     .read = evcoll_read_simulated,
-     .offset = AT(order.machine)},
-    {.name = "latency",
-     .value = "TIME",
-     .help = "From one simulated node to another. The default is 1us.",
-     .read = evcoll_read_duration,
-     .offset = AT(latency)},
-    {.name = "platform",
-     .value = "FILE",
-     .help = "A SimGrid platform to simulate instead of one switch.",
-     .offset = AT(platform)},
+    EVCOLL_SIMULATION_OPTIONS(AT(simulation)),
     {0},
 };

@@ -1,7 +1,6 @@
 /* Checks that the options of evcoll bench go together, and turns them into a list of trials. */
 #include "cli/bench.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #include "cli/terminal.h"
@@ -75,7 +74,7 @@ static void check_back_end(const evcoll_bench_settings_t *settings)
     const evcoll_bench_order_t *order = &settings->order;
     const evcoll_testbed_t *testbed = &order->testbed;
     const evcoll_trial_t *trial = &settings->trial;
-    const bool launcher = testbed->launcher.words[0] != NULL;
+    const bool launcher = evcoll_launcher_has_words(&testbed->launcher);
     const bool choices = order->request.contenders[EVCOLL_FIRST_CHOICE] != NULL;
     const bool elaborate = trial->root != 0 || trial->noise || trial->kernels ||
                            trial->transfer > 0 || trial->overlap != EVCOLL_OVERLAP_NONE ||
@@ -91,23 +90,14 @@ static void check_back_end(const evcoll_bench_settings_t *settings)
               "OSU has its own method; of what is timed, --osu takes only --collective, --size, "
               "--mode, --data and --table");
     if (order->machine.nodes == 0) {
-        refuse_if(settings->latency != UNSET || settings->platform != NULL,
-                  "--latency and --platform describe a simulated machine; add --simulate");
         return;
     }
-    refuse_if(launcher || order->osu != NULL || testbed->launcher.cluster.hosts > 0 ||
-                  testbed->launcher.ranks > 0 || testbed->placement != EVCOLL_PLACEMENT_BLOCK ||
+    refuse_if(order->osu != NULL || testbed->placement != EVCOLL_PLACEMENT_BLOCK ||
                   testbed->timer != NULL || testbed->no_yield,
-              "--simulate starts no ranks; leave out the launcher, --emulate, --ranks, "
-              "--placement, --no-yield, --timer and --osu");
+              "--simulate starts no ranks; leave out --placement, --no-yield, --timer and --osu");
     refuse_if(elaborate || settings->modes != 1U << EVCOLL_BLOCKING || trial->metric == EVCOLL_LOOP,
               "--simulate times one blocking call from rank 0; it takes --skew, but no loop, load, "
               "threads or other mode");
-    refuse_if(settings->platform != NULL &&
-                  (settings->latency != UNSET || testbed->launcher.cluster.rate > 0),
-              "the platform file describes the links; leave out --rate and --latency");
-    refuse_if(isinf(testbed->launcher.cluster.rate),
-              "simulated links need a rate, such as 400gbit");
 }
 
 /* A choice need not exist for every collective, but it must for one. */
@@ -155,24 +145,20 @@ evcoll_bench_order_t evcoll_read_bench_order(char **arguments, evcoll_trial_t *t
         .order.request.budget = USUAL_BUDGET,
         .metric = UNSET,
         .overlap = UNSET,
-        .latency = UNSET,
     };
     evcoll_bench_order_t *order = &settings.order;
     order->testbed.launcher.words =
         evcoll_parse_options(&evcoll_bench_command, arguments, &settings);
     apply_defaults(&settings);
     check_trial(&settings);
+    order->machine = evcoll_simulated_machine(&evcoll_bench_command, &settings.simulation,
+                                              &order->testbed.launcher);
     check_back_end(&settings);
     for (int contender = EVCOLL_FIRST_CHOICE; contender < EVCOLL_MOST_CONTENDERS; contender++) {
         if (order->request.contenders[contender] != NULL) {
             check_choice(order->request.contenders[contender], settings.collectives);
         }
     }
-
-    const double rate = order->testbed.launcher.cluster.rate;
-    order->machine.platform = settings.platform;
-    order->machine.rate = rate > 0 ? rate : order->machine.rate;
-    order->machine.latency = settings.latency != UNSET ? settings.latency : order->machine.latency;
 
     order->request.trials = trials;
     for (evcoll_collective_t collective = 0; collective < EVCOLL_COLLECTIVES; collective++) {

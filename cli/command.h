@@ -74,6 +74,14 @@ bool evcoll_read_duration(const char *text, void *field, evcoll_error_t *error);
 bool evcoll_read_rate(const char *text, void *field, evcoll_error_t *error);
 /* evcoll_cluster_t: see evcoll_parse_cluster */
 bool evcoll_read_cluster(const char *text, void *field, evcoll_error_t *error);
+/* evcoll_simulated_t: see evcoll_parse_simulated */
+bool evcoll_read_simulated(const char *text, void *field, evcoll_error_t *error);
+/* evcoll_skew_t: see evcoll_parse_skew */
+bool evcoll_read_skew(const char *text, void *field, evcoll_error_t *error);
+/* unsigned, one bit for each collective of a list, or of "all" */
+bool evcoll_read_collectives(const char *text, void *field, evcoll_error_t *error);
+/* For readers: gives `read` each item of a list with commas. */
+bool evcoll_read_list(const char *text, evcoll_reader_fn *read, void *field, evcoll_error_t *error);
 
 /* The rows for --emulate and --rate, given the offset of an evcoll_cluster_t in the settings. */
 #define EVCOLL_CLUSTER_OPTIONS(cluster)                                                            \

@@ -1,12 +1,15 @@
 /* Readers for the kinds of value that several subcommands' options take. */
 #include "bench/cluster.h"
 #include "bench/duration.h"
+#include "bench/simulator/simulator.h"
+#include "bench/skew.h"
 #include "cli/command.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool read_integer(const char *text, int least, int *value, evcoll_error_t *error)
 {
@@ -42,4 +45,42 @@ bool evcoll_read_rate(const char *text, void *field, evcoll_error_t *error)
 bool evcoll_read_cluster(const char *text, void *field, evcoll_error_t *error)
 {
     return evcoll_parse_cluster(text, field, error);
+}
+
+bool evcoll_read_list(const char *text, evcoll_reader_fn *read, void *field, evcoll_error_t *error)
+{
+    char *copy = strdup(text);
+    bool valid = copy != NULL || evcoll_fail(error, "out of memory");
+    for (char *rest = copy; valid && rest != NULL;) {
+        valid = read(strsep(&rest, ","), field, error);
+    }
+    free(copy);
+    return valid;
+}
+
+static bool read_collective(const char *text, void *field, evcoll_error_t *error)
+{
+    if (evcoll_same_word(text, "all")) {
+        *(unsigned *) field = (1U << EVCOLL_COLLECTIVES) - 1;
+        return true;
+    }
+    evcoll_collective_t collective = EVCOLL_BCAST;
+    const bool valid = evcoll_parse_collective(text, &collective, error);
+    *(unsigned *) field |= 1U << collective;
+    return valid;
+}
+
+bool evcoll_read_collectives(const char *text, void *field, evcoll_error_t *error)
+{
+    return evcoll_read_list(text, read_collective, field, error);
+}
+
+bool evcoll_read_skew(const char *text, void *field, evcoll_error_t *error)
+{
+    return evcoll_parse_skew(text, field, error);
+}
+
+bool evcoll_read_simulated(const char *text, void *field, evcoll_error_t *error)
+{
+    return evcoll_parse_simulated(text, field, error);
 }

@@ -30,6 +30,9 @@ refused 'nothing is left' --no-stock --no-evcoll
 refused 'valid choices' --algorithm evadapt:nonesuch
 refused 'add --simulate' --latency 2us
 refused 'starts no ranks' --simulate 4x4 --emulate 4x4
+refused 'starts no ranks' --simulate 4x4 --no-yield
+refused 'describes the links' --simulate 4x4 --platform tree.xml --latency 0
+refused 'need a rate' --simulate 4x4 --rate unlimited
 refused 'own method' --osu . --noise
 echo '{' >broken.json
 bench 1 --table broken.json
