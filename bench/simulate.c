@@ -101,15 +101,7 @@ static bool run(simulation_t *simulation, const evcoll_simulated_t *machine, evc
     if (!evcoll_check_skew(skew, results->ranks, results->nodes, error)) {
         return false;
     }
-    for (int rank = 0; rank < results->ranks; rank++) {
-        const evcoll_position_t position = {
-            .rank = rank,
-            .ranks = results->ranks,
-            .node = rank / results->ranks_per_node,
-            .nodes = results->nodes,
-        };
-        simulation->delays[rank] = evcoll_skew_delay(skew, &position, 0);
-    }
+    evcoll_simulated_delays(skew, results->nodes, results->ranks_per_node, simulation->delays);
     for (size_t i = 0; i < results->count; i++) {
         add_cases(simulation, &results->results[i]);
     }

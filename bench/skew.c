@@ -36,6 +36,16 @@ double evcoll_skew_delay(const evcoll_skew_t *skew, const evcoll_position_t *pos
     }
 }
 
+void evcoll_simulated_delays(const evcoll_skew_t *skew, int nodes, int ranks_per_node,
+                             double *delays)
+{
+    evcoll_position_t position = {.ranks = nodes * ranks_per_node, .nodes = nodes};
+    for (; position.rank < position.ranks; position.rank++) {
+        position.node = position.rank / ranks_per_node;
+        delays[position.rank] = evcoll_skew_delay(skew, &position, 0);
+    }
+}
+
 bool evcoll_check_skew(const evcoll_skew_t *skew, int ranks, int nodes, evcoll_error_t *error)
 {
     if (skew->pattern != EVCOLL_SKEW_RANK && skew->pattern != EVCOLL_SKEW_NODE) {

@@ -60,7 +60,7 @@ static bool take(void *user, size_t index, const evcoll_simulated_time_t *time)
     return simulated_clock(&simulated->backend) < simulated->deadline;
 }
 
-/* A case is simulated once, so all rounds must see the same draw of a random skew. */
+/* NULL without skew. */
 static double *delays_for(const simulated_t *simulated, const evcoll_shape_t *shape)
 {
     const evcoll_skew_t skew = evcoll_group_skew(simulated->skew, shape);
@@ -68,11 +68,7 @@ static double *delays_for(const simulated_t *simulated, const evcoll_shape_t *sh
         return NULL;
     }
     double *delays = evcoll_array_create((size_t) shape->ranks, sizeof *delays);
-    for (int rank = 0; rank < shape->ranks; rank++) {
-        const evcoll_position_t position = {rank, shape->ranks, rank / shape->ranks_per_node,
-                                            shape->nodes, 0};
-        delays[rank] = evcoll_skew_delay(&skew, &position, 0);
-    }
+    evcoll_simulated_delays(&skew, shape->nodes, shape->ranks_per_node, delays);
     return delays;
 }
 
