@@ -9,7 +9,7 @@ typedef enum {
     EVCOLL_FINE,
     EVCOLL_REMARK, /* works, but could be better */
     EVCOLL_PROBLEM
-} evcoll_result_t;
+} evcoll_severity_t;
 
 typedef struct {
     const evcoll_examination_t *examination;
@@ -21,8 +21,9 @@ typedef struct {
 /* Equal findings on several hosts become one. `facts` is the process concerned, or NULL for the
  * job; `fix` is NULL for what is fine, which is dropped if the check finds anything else. */
 __attribute__((format(printf, 5, 6))) void evcoll_find(evcoll_diagnosis_t *diagnosis,
-                                                       evcoll_result_t result, const json_t *facts,
-                                                       const char *fix, const char *format, ...);
+                                                       evcoll_severity_t result,
+                                                       const json_t *facts, const char *fix,
+                                                       const char *format, ...);
 
 bool evcoll_has_problem(const evcoll_diagnosis_t *diagnosis, const char *earlier_check);
 

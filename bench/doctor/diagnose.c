@@ -26,8 +26,8 @@ static bool says(const json_t *finding, const char *key, const char *text)
     return strcmp(evcoll_text_fact(finding, key), text) == 0;
 }
 
-static json_t *find_or_add(evcoll_diagnosis_t *diagnosis, evcoll_result_t result, const char *text,
-                           const char *fix)
+static json_t *find_or_add(evcoll_diagnosis_t *diagnosis, evcoll_severity_t result,
+                           const char *text, const char *fix)
 {
     for (size_t i = 0; i < json_array_size(diagnosis->findings); i++) {
         json_t *finding = json_array_get(diagnosis->findings, i);
@@ -41,7 +41,7 @@ static json_t *find_or_add(evcoll_diagnosis_t *diagnosis, evcoll_result_t result
     return json_array_append_new(diagnosis->findings, finding) == 0 ? finding : NULL;
 }
 
-void evcoll_find(evcoll_diagnosis_t *diagnosis, evcoll_result_t result, const json_t *facts,
+void evcoll_find(evcoll_diagnosis_t *diagnosis, evcoll_severity_t result, const json_t *facts,
                  const char *fix, const char *format, ...)
 {
     char text[4 * sizeof(evcoll_error_t)];
@@ -67,7 +67,7 @@ bool evcoll_has_problem(const evcoll_diagnosis_t *diagnosis, const char *earlier
     return false;
 }
 
-static size_t count_results(const json_t *findings, evcoll_result_t result)
+static size_t count_results(const json_t *findings, evcoll_severity_t result)
 {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(findings); i++)

@@ -13,7 +13,7 @@ enum {
     MOST_PER_NODE = 256
 };
 
-evcoll_simulated_t evcoll_simulated_default(int nodes, int ranks_per_node)
+static evcoll_simulated_t default_machine(int nodes, int ranks_per_node)
 {
     /* The last three are what rates.c measures on an AMD EPYC. */
     return (evcoll_simulated_t){
@@ -41,7 +41,7 @@ bool evcoll_parse_simulated(const char *text, evcoll_simulated_t *machine, evcol
                            "cannot simulate %s: the limits are 2 to %d ranks, and %d per node",
                            text, MOST_RANKS, MOST_PER_NODE);
     }
-    *machine = evcoll_simulated_default((int) nodes, (int) per_node);
+    *machine = default_machine((int) nodes, (int) per_node);
     return true;
 }
 

@@ -19,9 +19,7 @@ typedef struct {
     double reduce_rate;    /* of one core, in bytes of the result */
 } evcoll_simulated_t;
 
-/* The default machine: 100 Gbit/s, 1 microsecond. */
-evcoll_simulated_t evcoll_simulated_default(int nodes, int ranks_per_node);
-/* The default machine, from "128x32". */
+/* The default machine, of 100 Gbit/s and 1 microsecond, from "128x32". */
 bool evcoll_parse_simulated(const char *text, evcoll_simulated_t *machine, evcoll_error_t *error);
 /* "128x32, 100 Gbit/s, 1 us", or with the platform file's name. */
 evcoll_label_t evcoll_simulated_label(const evcoll_simulated_t *machine);

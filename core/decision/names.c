@@ -122,7 +122,7 @@ bool evcoll_parse_order(const char *text, evcoll_order_t *order, evcoll_error_t 
     return true;
 }
 
-bool evcoll_parse_component(const char *text, evcoll_component_t *component, evcoll_error_t *error)
+static bool parse_component(const char *text, evcoll_component_t *component, evcoll_error_t *error)
 {
     size_t index;
     if (!evcoll_parse_word(text, "component", component_names, EVCOLL_COMPONENTS, &index, error))
@@ -238,7 +238,7 @@ static bool parse_fields(char *fields, evcoll_collective_t collective, evcoll_ch
             return no_such_choice(first, collective, error);
         evcoll_component_t component;
         const evcoll_algorithm_t *algorithm;
-        if (!evcoll_parse_component(first, &component, error) ||
+        if (!parse_component(first, &component, error) ||
             !evcoll_parse_algorithm(strsep(&fields, ":"), component, collective, &algorithm, error))
             return false;
         *choice = evcoll_usual_choice(algorithm);

@@ -32,7 +32,6 @@ bool evcoll_parse_collective(const char *text, evcoll_collective_t *collective,
                              evcoll_error_t *error);
 bool evcoll_parse_mode(const char *text, evcoll_mode_t *mode, evcoll_error_t *error);
 bool evcoll_parse_order(const char *text, evcoll_order_t *order, evcoll_error_t *error);
-bool evcoll_parse_component(const char *text, evcoll_component_t *component, evcoll_error_t *error);
 bool evcoll_parse_algorithm(const char *text, evcoll_component_t component,
                             evcoll_collective_t collective, const evcoll_algorithm_t **algorithm,
                             evcoll_error_t *error);

@@ -61,9 +61,8 @@ bool evcoll_table_append(evcoll_table_t *table, const evcoll_rule_t *rule, evcol
 bool evcoll_table_write(const evcoll_table_t *table, const char *path, evcoll_error_t *error);
 void evcoll_table_free(evcoll_table_t *table);
 
-/* As they are written to a file. The caller frees the result, which is NULL without memory. */
+/* As it is written to a file. The caller frees the result, which is NULL without memory. */
 char *evcoll_table_text(const evcoll_table_t *table);
-struct json_t *evcoll_rule_json(const evcoll_rule_t *rule);
 
 /* Equal for tables that choose alike, whatever their paths and spelling. NULL is allowed. */
 uint64_t evcoll_table_fingerprint(const evcoll_table_t *table);

@@ -66,7 +66,7 @@ static int add_choice(json_t *object, const evcoll_choice_t *choice)
     return status;
 }
 
-json_t *evcoll_rule_json(const evcoll_rule_t *rule)
+static json_t *rule_json(const evcoll_rule_t *rule)
 {
     json_t *object = json_object();
     if (add_word(object, "collective", evcoll_collective_name(rule->collective)) ||
@@ -118,7 +118,7 @@ static int print_table(FILE *stream, const evcoll_table_t *table)
         const char *separator = "\n    ";
         if (i > 0)
             separator = rule->collective == rule[-1].collective ? ",\n    " : ",\n\n    ";
-        status |= print_value(stream, separator, evcoll_rule_json(rule));
+        status |= print_value(stream, separator, rule_json(rule));
     }
     return status | (fputs("\n  ]\n}\n", stream) < 0);
 }
