@@ -145,7 +145,8 @@ static const evcoll_option_t options[] = {
      .choices = "fixed any"},
     {.name = "vary",
      .value = "LIST",
-     .help = "The parameters to search, such as segment_size,radix, or none. The default is all.",
+     .help = "The parameters to search, such as segment_size,radix, or none. The default is all, "
+             "but patience only with --skew.",
      .read = read_parameters,
      .offset = AT(varied)},
     {.name = "skew",

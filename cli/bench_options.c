@@ -94,7 +94,8 @@ const evcoll_option_t evcoll_bench_options[] = {
      .offset = AT(sizes)},
     {.name = "mode",
      .value = "LIST",
-     .help = "Any of blocking (the default), nonblocking and persistent.",
+     .help = "Any of blocking, nonblocking and persistent. The default is blocking, or with "
+             "--overlap or --in-flight nonblocking.",
      .read = read_modes,
      .offset = AT(modes),
      .choices = "blocking nonblocking persistent"},
@@ -110,8 +111,9 @@ const evcoll_option_t evcoll_bench_options[] = {
      .offset = AT(trial.root)},
     {.name = "metric",
      .value = "METRIC",
-     .help = "loop, span, in-call or after-last. The default is in-call under --skew, span from "
-             "64K between nodes, and otherwise loop.",
+     .help =
+         "loop, span, in-call or after-last. The default is in-call under --skew, loop with "
+         "--noise or --kernels, span with --overlap or from 64K between nodes, and otherwise loop.",
      .offset = AT(metric),
      .choices = "loop span in-call after-last"},
     {.name = "budget",
