@@ -8,7 +8,9 @@
 static void destroy(evcoll_node_t *node)
 {
     evcoll_setup_destroy(node->setup);
-    evcoll_rings_destroy(&node->rings);
+    if (node->shared) {
+        evcoll_rings_destroy(&node->rings);
+    }
     if (node->by_rank.clusters != node->by_place.clusters) {
         evcoll_clusters_destroy(&node->by_rank);
     }
@@ -47,6 +49,7 @@ bool evcoll_hierarchy_join(evcoll_context_t *context, const evcoll_hierarchy_opt
         return false;
     }
     node->context = context;
+    node->options = *options;
     node->size = size;
     node->me = evcoll_layout_local_index(layout, context->rank);
     node->ranks = layout->by_node + layout->first[home];
@@ -54,12 +57,7 @@ bool evcoll_hierarchy_join(evcoll_context_t *context, const evcoll_hierarchy_opt
         node->everyone[rank] = rank;
     }
 
-    const bool wants_memory = options->budget != NULL && layout->most_per_node > 1;
-    if (wants_memory) {
-        node->setup = evcoll_setup_create(node, options);
-    }
-    if ((wants_memory && node->setup == NULL) ||
-        !evcoll_clusters_init(&node->by_place, 0, size, node->me, options->places) ||
+    if (!evcoll_clusters_init(&node->by_place, 0, size, node->me, options->places) ||
         !cluster_run(node)) {
         destroy(node);
         return false;

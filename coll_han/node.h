@@ -16,8 +16,10 @@ struct evcoll_node {
     const int *ranks;           /* in the communicator */
     evcoll_clusters_t by_place; /* the whole node */
     evcoll_clusters_t by_rank;  /* this rank's run of consecutive ranks, in order */
-    evcoll_setup_t *setup;      /* NULL if shared memory is not this context's to set up */
-    int everyone[];             /* 0, 1, ..., size */
+    evcoll_hierarchy_options_t options;
+    size_t traffic;        /* so far without shared memory */
+    evcoll_setup_t *setup; /* NULL until it is due */
+    int everyone[];        /* 0, 1, ..., size */
 };
 
 static inline evcoll_ranks_t evcoll_all_ranks(const evcoll_node_t *node)

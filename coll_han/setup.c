@@ -37,10 +37,6 @@ typedef struct {
 struct evcoll_setup {
     evcoll_node_t *node;
     evcoll_budget_t *budget;
-    bool eager;
-    size_t largest_call;
-    size_t traffic;
-    bool started;
     evcoll_operation_t *operation;
     void (*next_phase)(evcoll_operation_t *operation, evcoll_setup_t *setup);
     record_t record;
@@ -169,7 +165,7 @@ static void join_region(evcoll_operation_t *operation, evcoll_setup_t *setup)
 static void make_region(evcoll_operation_t *operation, evcoll_setup_t *setup)
 {
     const evcoll_node_t *node = setup->node;
-    if (!evcoll_hierarchy_geometry(setup->record.affordable, setup->largest_call,
+    if (!evcoll_hierarchy_geometry(setup->record.affordable, node->options.largest_call,
                                    &setup->geometry)) {
         return;
     }
@@ -208,7 +204,8 @@ static void build(evcoll_operation_t *operation)
     const size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
     const size_t left = budget->limit - evcoll_min(used, budget->limit);
     /* Leave most for later communicators, and more if this one has not been singled out. */
-    const size_t affordable = setup->eager && setup->largest_call == 0 ? left / 2 : left / 4;
+    const evcoll_hierarchy_options_t *options = &setup->node->options;
+    const size_t affordable = options->eager && options->largest_call == 0 ? left / 2 : left / 4;
 
     setup->record = (record_t){.affordable = setup->node->size > 1 ? affordable : UINT64_MAX,
                                .failure = NO_FAILURE,
@@ -225,18 +222,15 @@ static void ignore_outcome(void *owner, int status)
     (void) status;
 }
 
-evcoll_setup_t *evcoll_setup_create(evcoll_node_t *node, const evcoll_hierarchy_options_t *options)
+static evcoll_setup_t *create(evcoll_node_t *node)
 {
     static const evcoll_algorithm_t algorithm = {.name = "set-up", .build = build};
     evcoll_setup_t *setup = malloc(sizeof *setup);
     if (setup == NULL) {
         return NULL;
     }
-    *setup = (evcoll_setup_t){.node = node,
-                              .budget = options->budget,
-                              .eager = options->eager || node->context->persistent,
-                              .largest_call = options->largest_call,
-                              .region.descriptor = -1};
+    *setup =
+        (evcoll_setup_t){.node = node, .budget = node->options.budget, .region.descriptor = -1};
     const evcoll_call_t call = {.collective = EVCOLL_ALLREDUCE,
                                 .bytes = sizeof(record_t),
                                 .element = sizeof(record_t),
@@ -264,11 +258,21 @@ void evcoll_setup_destroy(evcoll_setup_t *setup)
 
 evcoll_operation_t *evcoll_setup_if_due(evcoll_operation_t *operation)
 {
-    evcoll_setup_t *setup = operation->context->node->setup;
-    if (setup == NULL || setup->started || operation->choice.algorithm->component != EVCOLL_HAN) {
+    evcoll_context_t *context = operation->context;
+    evcoll_node_t *node = context->node;
+    if (node->setup != NULL || node->options.budget == NULL ||
+        context->layout->most_per_node == 1 ||
+        operation->choice.algorithm->component != EVCOLL_HAN) {
         return NULL;
     }
-    setup->traffic += evcoll_min(operation->call.bytes, DUE_BYTES) + BYTES_PER_CALL;
-    setup->started = setup->eager || setup->traffic >= DUE_BYTES;
-    return setup->started ? setup->operation : NULL;
+    node->traffic += evcoll_min(operation->call.bytes, DUE_BYTES) + BYTES_PER_CALL;
+    if (!node->options.eager && !context->persistent && node->traffic < DUE_BYTES) {
+        return NULL;
+    }
+    node->setup = create(node);
+    if (node->setup == NULL) {
+        context->status = EVCOLL_NO_MEMORY;
+        return NULL;
+    }
+    return node->setup->operation;
 }

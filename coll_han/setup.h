@@ -4,11 +4,10 @@
 
 #include "coll_han/node.h"
 
-/* Local; NULL without memory. */
-evcoll_setup_t *evcoll_setup_create(evcoll_node_t *node, const evcoll_hierarchy_options_t *options);
 void evcoll_setup_destroy(evcoll_setup_t *setup);
 
-/* The set-up operation, if the calls up to this one make it worth its cost; otherwise NULL. */
+/* The set-up operation, if the calls up to this one make it worth its cost; otherwise NULL. Without
+ * memory for it, the context fails. */
 evcoll_operation_t *evcoll_setup_if_due(evcoll_operation_t *operation);
 
 #endif
