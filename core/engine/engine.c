@@ -81,6 +81,12 @@ void evcoll_context_destroy(evcoll_context_t *context)
         context->hooks->destroy(context->node);
     }
     release_memory(&context->blocking, evcoll_arena_destroy);
+    evcoll_arena_destroy(&context->spare_arena);
+    while (context->spares != NULL) {
+        evcoll_operation_t *spare = context->spares;
+        context->spares = spare->next;
+        free(spare);
+    }
     free(context);
 }
 
@@ -145,6 +151,10 @@ static inline void build(evcoll_operation_t *operation)
 
 static void plan(evcoll_operation_t *operation)
 {
+    if (operation->arena.first == NULL) {
+        operation->arena = operation->context->spare_arena;
+        operation->context->spare_arena = (evcoll_arena_t){0};
+    }
     evcoll_arena_rewind(&operation->arena);
     evcoll_graph_clear(operation);
     build(operation);
@@ -346,13 +356,13 @@ evcoll_operation_t *evcoll_operation_create(evcoll_context_t *context, const evc
                                             const evcoll_choice_t *choice,
                                             evcoll_finished_fn *finished, void *owner)
 {
-    evcoll_operation_t *operation = calloc(1, sizeof *operation);
-    if (operation == NULL) {
+    evcoll_operation_t *operation = context->spares;
+    if (operation != NULL) {
+        context->spares = operation->next;
+    } else if ((operation = malloc(sizeof *operation)) == NULL) {
         return NULL;
     }
-    operation->context = context;
-    operation->finished = finished;
-    operation->owner = owner;
+    *operation = (evcoll_operation_t){.context = context, .finished = finished, .owner = owner};
     describe(operation, call, choice);
     return operation;
 }
@@ -396,8 +406,15 @@ int evcoll_operation_prepare(evcoll_operation_t *operation)
 
 void evcoll_operation_free(evcoll_operation_t *operation)
 {
-    if (operation != NULL) {
-        release_memory(operation, evcoll_arena_destroy);
-        free(operation);
+    if (operation == NULL) {
+        return;
     }
+    evcoll_context_t *context = operation->context;
+    if (operation->status == EVCOLL_OK && context->spare_arena.first == NULL) {
+        context->spare_arena = operation->arena;
+    } else {
+        release_memory(operation, evcoll_arena_destroy);
+    }
+    operation->next = context->spares;
+    context->spares = operation;
 }

@@ -130,6 +130,10 @@ struct evcoll_context {
     bool moved;
     evcoll_idle_t *idle;
 
+    /* Kept from operations that have been freed, for the next ones. */
+    evcoll_operation_t *spares;
+    evcoll_arena_t spare_arena;
+
     size_t peak_scratch;
     evcoll_operation_t blocking;
     uint8_t unconfirmed[]; /* per rank: messages sent since the last synchronous one */

@@ -8,6 +8,7 @@
 #include "core/openmpi/keys.h"
 #include "core/openmpi/plan.h"
 #include "core/openmpi/plugin.h"
+#include "core/openmpi/request.h"
 #include "core/openmpi/tally.h"
 
 static void construct(evcoll_module_t *module)
@@ -19,6 +20,7 @@ static void destruct(evcoll_module_t *module)
 {
     evcoll_lane_close(module->lane);
     evcoll_plans_forget(module);
+    evcoll_requests_forget(module);
     evcoll_keys_free(module->keys);
     evcoll_tallies_close(module->tallies);
     if (module->layout.ranks > 0) {
@@ -103,11 +105,13 @@ static bool belongs_to_han(const ompi_communicator_t *comm)
     /* It marks them with a key of its own, or with a preference such as "tuned,^han". */
     static const char *const preferences[] = {"tuned,^han", "sm,^han", "libnbc,^han", "adapt,^han"};
     evcoll_info_value_t value;
+    if (!evcoll_info_mentions(comm, "han")) {
+        return false;
+    }
     if (evcoll_info_mentions(comm, "_coll_han_topo_level")) {
         return true;
     }
-    const bool prefers = evcoll_info_mentions(comm, ",^han") &&
-                         evcoll_info_get(comm, "ompi_comm_coll_preference", &value);
+    const bool prefers = evcoll_info_get(comm, "ompi_comm_coll_preference", &value);
     for (size_t i = 0; prefers && i < sizeof preferences / sizeof *preferences; i++) {
         if (strcmp(value.text, preferences[i]) == 0) {
             return true;

@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct evcoll_plan evcoll_plan_t;
 typedef struct evcoll_keys evcoll_keys_t;
+typedef struct evcoll_request evcoll_request_t;
 typedef struct evcoll_tally evcoll_tally_t;
 
 typedef struct {
@@ -55,6 +56,7 @@ typedef struct {
     evcoll_keys_t *keys;    /* NULL unless the communicator has evcoll's info keys */
     uint64_t identity;      /* for the report: the same on all ranks, and unique in the job */
     evcoll_tally_t *tallies;
+    _Atomic(evcoll_request_t *) spare_requests;
     evcoll_below_t below;
 } evcoll_module_t;
 

@@ -8,7 +8,7 @@
 #include "core/openmpi/progress.h"
 #include "core/openmpi/tally.h"
 
-typedef struct {
+struct evcoll_request {
     ompi_coll_base_nbc_request_t super;
     evcoll_module_t *module; /* alive, as the request holds a reference to its communicator */
     evcoll_lane_t *lane;
@@ -23,7 +23,8 @@ typedef struct {
     evcoll_tally_t *tally;
     uint64_t ticket;
     uint64_t started;
-} evcoll_request_t;
+    evcoll_request_t *next_spare;
+};
 
 static OBJ_CLASS_INSTANCE(evcoll_request_t, ompi_coll_base_nbc_request_t, NULL, NULL);
 
@@ -120,6 +121,42 @@ static void dismantle_persistent(evcoll_request_t *request)
     }
 }
 
+/* Any thread may add a spare, but only the one that is starting a call takes one, so the top of the
+ * stack never comes back unnoticed. Release and acquire hand over the request's memory. */
+static bool replace_top(evcoll_module_t *module, evcoll_request_t **top, evcoll_request_t *with)
+{
+    if (opal_using_threads()) {
+        return atomic_compare_exchange_weak_explicit(&module->spare_requests, top, with,
+                                                     memory_order_acq_rel, memory_order_acquire);
+    }
+    atomic_store_explicit(&module->spare_requests, with, memory_order_relaxed);
+    return true;
+}
+
+static void add_spare(evcoll_request_t *request)
+{
+    evcoll_module_t *module = request->module;
+    evcoll_request_t *top = atomic_load_explicit(&module->spare_requests, memory_order_relaxed);
+    do {
+        request->next_spare = top;
+    } while (!replace_top(module, &top, request));
+}
+
+static evcoll_request_t *take_spare(evcoll_module_t *module)
+{
+    evcoll_request_t *top = atomic_load_explicit(&module->spare_requests, memory_order_acquire);
+    while (top != NULL && !replace_top(module, &top, top->next_spare)) {
+    }
+    return top;
+}
+
+void evcoll_requests_forget(evcoll_module_t *module)
+{
+    for (evcoll_request_t *spare = take_spare(module); spare != NULL; spare = take_spare(module)) {
+        OBJ_RELEASE(spare);
+    }
+}
+
 static void destroy(evcoll_request_t *request)
 {
     ompi_request_t *base = &request->super.super;
@@ -129,7 +166,7 @@ static void destroy(evcoll_request_t *request)
         dismantle_persistent(request);
     }
     OMPI_REQUEST_FINI(base);
-    OBJ_RELEASE(request);
+    add_spare(request);
     OBJ_RELEASE(comm);
 }
 
@@ -209,7 +246,10 @@ static int start_nonblocking(evcoll_request_t *request, const evcoll_plan_t *pla
 
 static evcoll_request_t *allocate(evcoll_module_t *module, bool persistent)
 {
-    evcoll_request_t *request = OBJ_NEW(evcoll_request_t);
+    evcoll_request_t *request = take_spare(module);
+    if (request == NULL) {
+        request = OBJ_NEW(evcoll_request_t);
+    }
     if (request == NULL) {
         return NULL;
     }
@@ -220,6 +260,9 @@ static evcoll_request_t *allocate(evcoll_module_t *module, bool persistent)
     base->req_start = start;
     base->req_cancel = cancel;
     base->req_free = free_request;
+    /* The bindings may have hooked a spare just as another thread completed it. */
+    base->req_complete_cb = NULL;
+    memset(&request->super.data, 0, sizeof request->super.data);
     base->req_mpi_object.comm = module->comm;
     OBJ_RETAIN(module->comm);
     request->module = module;
