@@ -1,7 +1,6 @@
 # Timing.
 
 libtools_a_SOURCES += \
-    bench/collective.h \
     bench/duration.c bench/duration.h \
     bench/floor.c bench/floor.h \
     bench/measure.c bench/measure.h \

@@ -1,8 +1,6 @@
 /* Lower bounds on the bytes that cross a node's link. */
 #include "bench/floor.h"
 
-#include "bench/collective.h"
-
 static double other_nodes_share(const evcoll_shape_t *shape)
 {
     return (double) (shape->nodes - 1) / shape->nodes;

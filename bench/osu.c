@@ -12,7 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "bench/collective.h"
 #include "bench/osu_files.h"
 #include "bench/timing/clock.h"
 

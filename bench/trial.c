@@ -1,8 +1,6 @@
 /* Defaults that follow from a trial. */
 #include "bench/trial.h"
 
-#include "bench/collective.h"
-
 /* From about here one call between nodes is long against the scatter of a common start. */
 static const size_t SPAN_FROM = (size_t) 64 * 1024;
 

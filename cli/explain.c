@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "bench/collective.h"
 #include "bench/policy.h"
 #include "cli/terminal.h"
 #include "core/decision/reach.h"

@@ -4,7 +4,6 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "bench/collective.h"
 #include "bench/policy.h"
 #include "cli/json.h"
 #include "cli/terminal.h"

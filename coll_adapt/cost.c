@@ -9,14 +9,14 @@ evcoll_stage_model_t evcoll_stage_model(const evcoll_choice_t *choice, const evc
                                         const evcoll_machine_t *machine, evcoll_link_t link,
                                         int members)
 {
-    return (evcoll_stage_model_t){
-        .machine = machine,
-        .choice = choice,
-        .link = link,
-        .members = members,
-        .sharers = 1,
-        .bytes = (double) shape->bytes / (double) evcoll_segment_count(choice, shape),
-        .combines = shape->collective == EVCOLL_REDUCE || shape->collective == EVCOLL_ALLREDUCE};
+    return (evcoll_stage_model_t){.machine = machine,
+                                  .choice = choice,
+                                  .link = link,
+                                  .members = members,
+                                  .sharers = 1,
+                                  .bytes = (double) shape->bytes /
+                                           (double) evcoll_segment_count(choice, shape),
+                                  .combines = evcoll_reduces(shape->collective)};
 }
 
 evcoll_cost_t evcoll_hop_cost(const evcoll_stage_model_t *model, double count, double bytes)

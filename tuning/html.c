@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/collective.h"
 #include "core/decision/file.h"
 #include "tuning/plot.h"
 #include "tuning/tuned.h"

@@ -3,7 +3,6 @@
 #ifndef EVCOLL_TUNING_NOTEBOOK_H
 #define EVCOLL_TUNING_NOTEBOOK_H
 
-#include "bench/collective.h"
 #include "bench/skew.h"
 #include "core/decision/table.h"
 #include "tuning/model.h"

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bench/collective.h"
-
 #define PREFIX "tuned:"
 
 enum {

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/collective.h"
 #include "core/decision/file.h"
 #include "core/decision/select.h"
 

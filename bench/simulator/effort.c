@@ -6,8 +6,6 @@
 #include <limits.h>
 #include <math.h>
 
-#include "bench/collective.h"
-
 enum {
     MOST_SECONDS = 300,
     /* SMPI's selector takes Bruck's alltoall below this block size, from 16 ranks on... */

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "bench/collective.h"
 #include "bench/timing/calls.h"
 #include "bench/timing/clock.h"
 #include "bench/timing/harness.h"

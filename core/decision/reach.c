@@ -71,7 +71,7 @@ static const char *impossibility(box_t *box, evcoll_collective_t collective)
     evcoll_interval_t *ranks = &box->match[EVCOLL_KEY_RANKS];
     evcoll_interval_t *nodes = &box->match[EVCOLL_KEY_NODES];
     evcoll_interval_t *fullest = &box->match[EVCOLL_KEY_RANKS_PER_NODE];
-    if (collective != EVCOLL_REDUCE && collective != EVCOLL_ALLREDUCE)
+    if (!evcoll_reduces(collective))
         box->orders &= 1U << EVCOLL_ANY_ORDER;
     if (!box->orders || !box->modes)
         return "only reductions have an order other than \"any\"";

@@ -2,6 +2,7 @@
 #ifndef EVCOLL_ENGINE_CALL_H
 #define EVCOLL_ENGINE_CALL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum {
@@ -12,6 +13,16 @@ typedef enum {
     EVCOLL_BARRIER,
     EVCOLL_COLLECTIVES
 } evcoll_collective_t;
+
+static inline bool evcoll_reduces(evcoll_collective_t collective)
+{
+    return collective == EVCOLL_REDUCE || collective == EVCOLL_ALLREDUCE;
+}
+
+static inline bool evcoll_has_root(evcoll_collective_t collective)
+{
+    return collective == EVCOLL_BCAST || collective == EVCOLL_REDUCE;
+}
 
 /* How freely a reduction may combine its contributions. Other collectives use ANY_ORDER. */
 typedef enum {

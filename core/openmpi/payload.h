@@ -22,11 +22,6 @@ EVCOLL_INLINE size_t evcoll_bytes_of(const evcoll_arguments_t *arguments)
     return arguments->receive.count * arguments->receive.type->super.size;
 }
 
-EVCOLL_INLINE bool evcoll_reduces(evcoll_collective_t collective)
-{
-    return collective == EVCOLL_REDUCE || collective == EVCOLL_ALLREDUCE;
-}
-
 /* All of the call but its buffers. Its order is the reproducible one. */
 EVCOLL_INLINE evcoll_call_t evcoll_call_of(const evcoll_arguments_t *arguments)
 {

@@ -179,7 +179,7 @@ static bool draw_call(model_call_t *call, const evcoll_algorithm_t *algorithm,
         call->element = elements[model_below(random, sizeof elements / sizeof *elements)];
         call->in_place = model_one_in(random, 3);
     }
-    if (algorithm->collective == EVCOLL_BCAST || algorithm->collective == EVCOLL_REDUCE) {
+    if (evcoll_has_root(algorithm->collective)) {
         call->root = model_below(random, layout->ranks);
     }
     for (int i = 0; i < EVCOLL_PARAMETERS; i++) {

@@ -105,7 +105,7 @@ static inline evcoll_collective_t model_collective(const model_call_t *call)
 
 static inline bool model_reduces(const model_call_t *call)
 {
-    return model_collective(call) == EVCOLL_REDUCE || model_collective(call) == EVCOLL_ALLREDUCE;
+    return evcoll_reduces(model_collective(call));
 }
 
 #endif

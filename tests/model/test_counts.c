@@ -34,7 +34,7 @@ static void check_placement(const evcoll_algorithm_t *algorithm, const char *hos
     run_t run = {.call = call};
     assert_true(evcoll_layout_init(&run.layout, job->hosts, job->ranks));
     const evcoll_shape_t shape = model_shape(call, &run.layout);
-    const bool rooted = shape.collective == EVCOLL_BCAST || shape.collective == EVCOLL_REDUCE;
+    const bool rooted = evcoll_has_root(shape.collective);
     for (int variant = 0; variant < 3 && !evcoll_algorithm_objection(algorithm, &shape);
          variant++) {
         model_conditions_t conditions = model_calm((uint64_t) variant);

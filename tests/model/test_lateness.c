@@ -43,7 +43,7 @@ static void hold_back(const model_job_t *job, const case_t *test, int late)
         conditions.held[rank] =
             test->whole_node ? node_of(job, rank) == run.late_node : rank == late;
     }
-    const bool rooted = test->collective == EVCOLL_BCAST || test->collective == EVCOLL_REDUCE;
+    const bool rooted = evcoll_has_root(test->collective);
     if (rooted && conditions.held[ROOT]) {
         return;
     }
@@ -64,7 +64,7 @@ static void check_algorithm(const char *label, case_t test)
         model_call_t *call = label != NULL
                                  ? model_add_call(job, model_algorithm(label), test.bytes)
                                  : model_add_default(job, test.collective, test.order, test.bytes);
-        call->root = test.collective == EVCOLL_BCAST || test.collective == EVCOLL_REDUCE ? ROOT : 0;
+        call->root = evcoll_has_root(test.collective) ? ROOT : 0;
         for (int late = 0; late < RANKS; late++) {
             hold_back(job, &test, late);
         }

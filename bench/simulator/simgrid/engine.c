@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "bench/collective.h"
 #include "bench/simulator/simgrid/messages.h"
 #include "core/engine/hierarchy.h"
 

@@ -41,7 +41,7 @@ struct evcoll_trial {
 
 static bool reduces(const evcoll_recipe_t *recipe)
 {
-    return recipe->collective == EVCOLL_REDUCE || recipe->collective == EVCOLL_ALLREDUCE;
+    return evcoll_reduces(recipe->collective);
 }
 
 static void create_buffer(const evcoll_trial_t *trial, buffer_t *buffer, evcoll_form_t form)
