@@ -80,6 +80,13 @@ static bool add_given_groups(groups_t *groups, const evcoll_groups_t *given,
                                "more ranks or ask for a smaller shape",
                                nodes, ranks, evcoll_group_label(&whole).text);
         }
+        const evcoll_shape_t group = evcoll_site_group(site, nodes, ranks);
+        if (group.ranks_per_node < ranks) {
+            return evcoll_fail(error,
+                               "the shape %dx%d is taken from the job's first hosts, which give "
+                               "only %s; list the fullest hosts first",
+                               nodes, ranks, evcoll_group_label(&group).text);
+        }
         add_group(groups, site, nodes, ranks);
     }
     return true;

@@ -45,6 +45,8 @@ if can_emulate; then
         --skew node:1ms -o hosts.json
     expect_match out '^ +network '
     expect_equal "$(timed hosts.json.measurements '"\(.ranks)/\(.nodes)"')" '2/1 2/2 3/2'
+    expect_status 1 evcoll autotune --emulate 2,3 --shape 1x3 --dry-run
+    expect_match err 'fullest hosts first'
 fi
 
 if [ -x "$EVCOLL_BUILD/libexec/evcoll-simulator" ]; then
