@@ -30,8 +30,10 @@ static EVCOLL_INLINE bool try_publish(const evcoll_operation_t *operation,
     copy(operation, target + chunk.bytes - after, source + chunk.bytes - after, after);
     evcoll_chunk_seal(operation, move, slot, chunk.position);
     if (operation->direct) {
+        /* Going up, a wait follows that hides the cost. Going down, only the stamp repays it. */
         evcoll_slot_claim_next(&operation->context->node->rings, move->parcel.channel,
-                               chunk.position, chunk.in_slot + chunk.bytes);
+                               chunk.position,
+                               move->parcel.channel == EVCOLL_UP ? chunk.in_slot + chunk.bytes : 1);
     }
     return true;
 }
@@ -108,8 +110,11 @@ static EVCOLL_INLINE bool try_fetch(const evcoll_operation_t *operation, const e
         copy(operation, (char *) onward + chunk.in_slot, source, chunk.bytes);
         evcoll_chunk_seal(operation, move, onward, chunk.position);
     }
-    copy(operation, evcoll_span_address(&move->span, chunk.segment) + move->moved, source,
-         chunk.bytes);
+    if (chunk.bytes != 0) {
+        evcoll_copy_into(operation, &move->span,
+                         evcoll_span_address(&move->span, chunk.segment) + move->moved, source,
+                         chunk.bytes);
+    }
     return true;
 }
 

@@ -16,7 +16,6 @@ libcore_a_SOURCES += \
     core/decision/words.c core/decision/words.h \
     core/decision/write.c
 
-libcore_a_SOURCES += core/engine/kernels.c core/engine/kernels.h
 
 nodist_libcore_a_SOURCES += builtin_json.c
 CLEANFILES += builtin_json.c
@@ -28,6 +27,6 @@ builtin_json.c: $(top_srcdir)/core/decision/builtin.json
 	    od -An -v -tu1 $(top_srcdir)/core/decision/builtin.json | sed 's/[0-9][0-9]*/&,/g' && \
 	    echo '0};'; } >$@.tmp && mv $@.tmp $@
 
-UNIT_TESTS += tests/unit/test_file tests/unit/test_kernels tests/unit/test_select \
+UNIT_TESTS += tests/unit/test_file tests/unit/test_select \
     tests/unit/test_table
 EXTRA_DIST += tests/unit/unit.h tests/data/table-version-1.json

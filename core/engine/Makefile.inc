@@ -7,3 +7,8 @@ ENGINE_SOURCES += \
     core/engine/hierarchy.h core/engine/layout.c core/engine/layout.h core/engine/local.c \
     core/engine/numbers.h core/engine/operation.h core/engine/steps.h core/engine/transfer.c \
     core/engine/transport.h core/engine/wait.c core/engine/wait.h
+
+# What touches payload, which the checker does in its own way.
+libcore_a_SOURCES += \
+    core/engine/copy.c core/engine/copy.h core/engine/kernels.c core/engine/kernels.h
+UNIT_TESTS += tests/unit/test_copy tests/unit/test_kernels

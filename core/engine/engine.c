@@ -14,6 +14,8 @@ enum {
     /* With one root, they stay within one. */
     PERSISTENT_OPEN_TAGS = 2,
     LONG_MESSAGE = 65536,
+    /* One rank's buffers of this size leave the caches before the call ends. */
+    UNCACHED_BYTES = 16 << 20,
     /* What the steps of an operation that grows take at most, per rank that it may meet. */
     STEP_BYTES_PER_RANK = 4096
 };
@@ -125,6 +127,17 @@ static inline void cut_segments(evcoll_operation_t *operation)
     operation->segments = evcoll_divide_up(call->bytes, operation->segment_bytes);
 }
 
+/* Between nodes the network sets the pace, and steps send on what they have written. */
+static bool outgrows_caches(const evcoll_operation_t *operation)
+{
+    const evcoll_context_t *context = operation->context;
+    const evcoll_call_t *call = &operation->call;
+    const size_t blocks = call->collective == EVCOLL_ALLTOALL ? (size_t) context->layout->ranks : 1;
+    const size_t buffers = call->input == call->output ? 1 : 2;
+    return buffers * blocks * call->bytes >= UNCACHED_BYTES && context->layout->nodes == 1 &&
+           context->transport->stream != NULL;
+}
+
 static inline void describe(evcoll_operation_t *operation, const evcoll_call_t *call,
                             const evcoll_choice_t *choice)
 {
@@ -139,6 +152,7 @@ static inline void describe(evcoll_operation_t *operation, const evcoll_call_t *
     operation->input.read_only = true;
     operation->output.address = call->output != NULL ? call->output : (char *) operation;
     operation->output.pitch = operation->segment_bytes;
+    operation->output.uncached = operation->segments > 1 && outgrows_caches(operation);
 }
 
 static inline void build(evcoll_operation_t *operation)

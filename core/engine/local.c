@@ -31,11 +31,10 @@ static void compute(const evcoll_operation_t *operation, const evcoll_span_t *to
     if (bytes == 0) {
         return;
     }
-    evcoll_transport_t *transport = operation->context->transport;
     char *target = evcoll_span_address(to, segment);
     const char *source = evcoll_span_address(left, segment);
     if (right->buffer == NULL) {
-        transport->copy(transport, target, source, bytes);
+        evcoll_copy_into(operation, to, target, source, bytes);
     } else {
         operation->call.combine(operation->call.operand, target, source,
                                 evcoll_span_address(right, segment), bytes);

@@ -65,6 +65,8 @@ struct evcoll_transport {
     void (*abandon)(evcoll_transport_t *self, void *handle);
 
     void (*copy)(evcoll_transport_t *self, void *to, const void *from, size_t bytes);
+    /* The same, for a target that will have left the caches before it is read. May be NULL. */
+    void (*stream)(evcoll_transport_t *self, void *to, const void *from, size_t bytes);
     /* Copies from the address space of `process` on this node; false if refused. */
     bool (*copy_from)(evcoll_transport_t *self, int process, void *to, const void *from,
                       size_t bytes);

@@ -2,9 +2,9 @@
  * neither atomic nor deferred. */
 #include "core/openmpi/pml.h"
 
-#include <string.h>
 #include <sys/uio.h>
 
+#include "core/engine/copy.h"
 #include "core/openmpi/progress.h"
 #include "ompi/errhandler/errcode-internal.h"
 
@@ -100,7 +100,13 @@ static void abandon(evcoll_transport_t *self, void *handle)
 static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
 {
     (void) self;
-    memcpy(to, from, bytes);
+    evcoll_copy_cached(to, from, bytes);
+}
+
+static void stream(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+{
+    (void) self;
+    evcoll_copy_uncached(to, from, bytes);
 }
 
 static bool copy_from(evcoll_transport_t *self, int process, void *to, const void *from,
@@ -155,6 +161,7 @@ void evcoll_pml_init(evcoll_pml_t *pml, ompi_communicator_t *comm)
                       .test = test,
                       .abandon = abandon,
                       .copy = copy,
+                      .stream = stream,
                       .copy_from = copy_from,
                       .now = now,
                       .idle = wait_a_little,
