@@ -2,10 +2,10 @@
 #include "coll_han/move.h"
 
 static EVCOLL_INLINE void copy(const evcoll_operation_t *operation, void *to, const void *from,
-                               size_t bytes)
+                               size_t bytes, evcoll_reader_t reader)
 {
     if (bytes != 0) {
-        operation->context->transport->copy(operation->context->transport, to, from, bytes);
+        operation->context->transport->copy(operation->context->transport, to, from, bytes, reader);
     }
 }
 
@@ -26,8 +26,9 @@ static EVCOLL_INLINE bool try_publish(const evcoll_operation_t *operation,
     }
     char *target = (char *) slot + chunk.in_slot;
     const char *source = evcoll_span_address(&move->span, chunk.segment) + from;
-    copy(operation, target, source, before);
-    copy(operation, target + chunk.bytes - after, source + chunk.bytes - after, after);
+    copy(operation, target, source, before, EVCOLL_READ_BY_OTHERS);
+    copy(operation, target + chunk.bytes - after, source + chunk.bytes - after, after,
+         EVCOLL_READ_BY_OTHERS);
     evcoll_chunk_seal(operation, move, slot, chunk.position);
     if (operation->direct) {
         /* Going up, a wait follows that hides the cost. Going down, only the stamp repays it. */
@@ -107,14 +108,12 @@ static EVCOLL_INLINE bool try_fetch(const evcoll_operation_t *operation, const e
         if (onward == NULL) {
             return false;
         }
-        copy(operation, (char *) onward + chunk.in_slot, source, chunk.bytes);
+        copy(operation, (char *) onward + chunk.in_slot, source, chunk.bytes,
+             EVCOLL_READ_BY_OTHERS);
         evcoll_chunk_seal(operation, move, onward, chunk.position);
     }
-    if (chunk.bytes != 0) {
-        evcoll_copy_into(operation, &move->span,
-                         evcoll_span_address(&move->span, chunk.segment) + move->moved, source,
-                         chunk.bytes);
-    }
+    copy(operation, evcoll_span_address(&move->span, chunk.segment) + move->moved, source,
+         chunk.bytes, move->span.buffer->reader);
     return true;
 }
 

@@ -1,16 +1,29 @@
+/* Two cores that share a last-level cache hand data over fastest through it. Between two that do
+ * not, each line has to be taken from the last reader and fetched back, which can be several times
+ * slower than storing past the caches and reading from memory.
+ *
+ * The topology does not say which holds: it depends on the processor, a virtual machine hides it,
+ * and unbound ranks move. So now and then a copy is a trial, which times a piece each way. The
+ * reader cannot tell how the bytes were stored, so nothing has to be agreed on. */
 #include "core/engine/copy.h"
 
-#include <stdint.h>
 #include <string.h>
 
 #ifdef __x86_64__
+
 #include <immintrin.h>
+
+#include "core/engine/numbers.h"
+#include "core/engine/wait.h"
 
 enum {
     LINE = 64,
-    /* Between these sizes glibc uses `rep movsb`, which AMD's processors run slower than a loop. */
-    LEAST_FOR_LOOP = 2048,
-    MOST_FOR_LOOP = 1 << 20
+    SHORT_COPY = 2048,
+    LONG_COPY = 1 << 20,
+    TRIAL_BYTES = 4096,
+    TRIAL_EVERY = 61,          /* prime, so that trials visit all of a ring's slots */
+    BYTES_PER_NANOSECOND = 10, /* what reading from memory instead may cost the reader */
+    MOST_EVIDENCE = 2          /* one trial that an interrupt has spoilt changes nothing */
 };
 
 typedef void lines_fn(char *to, const char *from, size_t bytes);
@@ -30,39 +43,84 @@ static void stream_lines(char *to, const char *from, size_t bytes)
     for (size_t at = 0; at < bytes; at += sizeof(__m128i)) {
         _mm_stream_si128((__m128i *) (to + at), _mm_loadu_si128((const __m128i *) (from + at)));
     }
-    _mm_sfence(); /* a later release does not order such stores */
+    _mm_sfence(); /* a release alone does not order such stores */
 }
 
 /* Leaves the ends that are not whole cache lines of `to` to memcpy. */
 static void copy_by_lines(char *to, const char *from, size_t bytes, lines_fn *copy_lines)
 {
-    const size_t first = -(uintptr_t) to % LINE;
+    const size_t first = evcoll_min(-(uintptr_t) to % LINE, bytes);
     const size_t end = bytes - (bytes - first) % LINE;
     memcpy(to, from, first);
     copy_lines(to + first, from + first, end - first);
     memcpy(to + end, from + end, bytes - end);
 }
-#endif
 
-void evcoll_copy_cached(void *to, const void *from, size_t bytes)
+static void copy_through_cache(char *to, const char *from, size_t bytes)
 {
-#ifdef __x86_64__
-    if (bytes >= LEAST_FOR_LOOP && bytes <= MOST_FOR_LOOP && __builtin_cpu_is("amd") &&
-        __builtin_cpu_supports("avx2")) {
+    /* For such sizes glibc uses `rep movsb`, which AMD's processors run slower than a loop. */
+    if (bytes <= LONG_COPY && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
         copy_by_lines(to, from, bytes, store_lines);
+    } else {
+        memcpy(to, from, bytes);
+    }
+}
+
+static void copy_past_cache(char *to, const char *from, size_t bytes)
+{
+    copy_by_lines(to, from, bytes, stream_lines);
+}
+
+/* The time at which all earlier stores are done. */
+static uint64_t settled(void)
+{
+    _mm_mfence();
+    return evcoll_now();
+}
+
+/* Copies the first bytes, and returns how many. */
+static size_t try_both(evcoll_copier_t *copier, char *to, const char *from, size_t bytes)
+{
+    const size_t piece = evcoll_min(bytes / 2, TRIAL_BYTES);
+    const uint64_t start = settled();
+    copy_through_cache(to, from, piece);
+    const uint64_t middle = settled();
+    copy_past_cache(to + piece, from + piece, piece);
+    const uint64_t end = settled();
+    if (middle - start > end - middle + piece / BYTES_PER_NANOSECOND) {
+        copier->evidence += copier->evidence < MOST_EVIDENCE;
+    } else {
+        copier->evidence -= copier->evidence > 1 - MOST_EVIDENCE;
+    }
+    return 2 * piece;
+}
+
+void evcoll_copy_for(evcoll_copier_t *copier, void *to, const void *from, size_t bytes,
+                     evcoll_reader_t reader)
+{
+    if (bytes < SHORT_COPY) {
+        memcpy(to, from, bytes);
         return;
     }
-#endif
+    size_t done = 0;
+    if (reader == EVCOLL_READ_BY_OTHERS && copier->countdown-- == 0) {
+        copier->countdown = TRIAL_EVERY - 1;
+        done = try_both(copier, to, from, bytes);
+    }
+    const bool past = reader == EVCOLL_READ_MUCH_LATER ||
+                      (reader == EVCOLL_READ_BY_OTHERS && copier->evidence > 0);
+    (past ? copy_past_cache : copy_through_cache)((char *) to + done, (const char *) from + done,
+                                                  bytes - done);
+}
+
+#else
+
+void evcoll_copy_for(evcoll_copier_t *copier, void *to, const void *from, size_t bytes,
+                     evcoll_reader_t reader)
+{
+    (void) copier;
+    (void) reader;
     memcpy(to, from, bytes);
 }
 
-void evcoll_copy_uncached(void *to, const void *from, size_t bytes)
-{
-#ifdef __x86_64__
-    if (bytes >= LEAST_FOR_LOOP) {
-        copy_by_lines(to, from, bytes, stream_lines);
-        return;
-    }
 #endif
-    memcpy(to, from, bytes);
-}

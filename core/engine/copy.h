@@ -1,14 +1,17 @@
-/* Copies that beat the C library's memcpy for the engine's uses. Any alignment; no overlap. */
+/* Copies that leave their bytes where the next reader gets them soonest. */
 #ifndef EVCOLL_ENGINE_COPY_H
 #define EVCOLL_ENGINE_COPY_H
 
-#include <stddef.h>
+#include "core/engine/transport.h"
 
-/* For a chunk on its way from one core to another. */
-void evcoll_copy_cached(void *to, const void *from, size_t bytes);
+/* What one thread has learnt about its readers. All zero at first. */
+typedef struct {
+    unsigned countdown; /* copies until the next trial */
+    int evidence;       /* above zero: they are far */
+} evcoll_copier_t;
 
-/* Past the caches, where the processor can: neither reads the old bytes of `to`, nor evicts
- * anything for the new ones. */
-void evcoll_copy_uncached(void *to, const void *from, size_t bytes);
+/* As memcpy. A later release orders the bytes as it does any others. */
+void evcoll_copy_for(evcoll_copier_t *copier, void *to, const void *from, size_t bytes,
+                     evcoll_reader_t reader);
 
 #endif

@@ -134,8 +134,7 @@ static bool outgrows_caches(const evcoll_operation_t *operation)
     const evcoll_call_t *call = &operation->call;
     const size_t blocks = call->collective == EVCOLL_ALLTOALL ? (size_t) context->layout->ranks : 1;
     const size_t buffers = call->input == call->output ? 1 : 2;
-    return buffers * blocks * call->bytes >= UNCACHED_BYTES && context->layout->nodes == 1 &&
-           context->transport->stream != NULL;
+    return buffers * blocks * call->bytes >= UNCACHED_BYTES && context->layout->nodes == 1;
 }
 
 static inline void describe(evcoll_operation_t *operation, const evcoll_call_t *call,
@@ -152,7 +151,9 @@ static inline void describe(evcoll_operation_t *operation, const evcoll_call_t *
     operation->input.read_only = true;
     operation->output.address = call->output != NULL ? call->output : (char *) operation;
     operation->output.pitch = operation->segment_bytes;
-    operation->output.uncached = operation->segments > 1 && outgrows_caches(operation);
+    operation->output.reader = operation->segments > 1 && outgrows_caches(operation)
+                                   ? EVCOLL_READ_MUCH_LATER
+                                   : EVCOLL_READ_HERE;
 }
 
 static inline void build(evcoll_operation_t *operation)

@@ -31,10 +31,11 @@ static void compute(const evcoll_operation_t *operation, const evcoll_span_t *to
     if (bytes == 0) {
         return;
     }
+    evcoll_transport_t *transport = operation->context->transport;
     char *target = evcoll_span_address(to, segment);
     const char *source = evcoll_span_address(left, segment);
     if (right->buffer == NULL) {
-        evcoll_copy_into(operation, to, target, source, bytes);
+        transport->copy(transport, target, source, bytes, to->buffer->reader);
     } else {
         operation->call.combine(operation->call.operand, target, source,
                                 evcoll_span_address(right, segment), bytes);
@@ -101,7 +102,8 @@ static int advance_shuffle(evcoll_operation_t *operation, evcoll_step_t *step, s
                block_at(self->from_index, i + run) == source + run) {
             run++;
         }
-        transport->copy(transport, to + target * block, from + source * block, run * block);
+        transport->copy(transport, to + target * block, from + source * block, run * block,
+                        self->to.buffer->reader);
     }
     step->finished++;
     return EVCOLL_OK;

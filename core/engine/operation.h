@@ -15,10 +15,10 @@ typedef struct evcoll_stage evcoll_stage_t;
 
 typedef struct {
     char *address;
-    size_t pitch;   /* from one segment to the next */
-    size_t depth;   /* scratch is reused after this many segments; 0 if it never is */
-    bool read_only; /* no step writes it, so its readers need no order */
-    bool uncached;  /* what is copied into it will not stay in the caches */
+    size_t pitch;           /* from one segment to the next */
+    size_t depth;           /* scratch is reused after this many segments; 0 if it never is */
+    bool read_only;         /* no step writes it, so its readers need no order */
+    evcoll_reader_t reader; /* of what is copied into it */
     evcoll_access_t *accesses;
     size_t accessed; /* no access so far reaches past this offset */
 } evcoll_buffer_t;
@@ -155,13 +155,6 @@ static inline size_t evcoll_span_length(const evcoll_operation_t *operation,
     }
     const size_t end = operation->call.bytes - segment * operation->segment_bytes;
     return span->start < end ? evcoll_min(span->length, end - span->start) : 0;
-}
-
-static inline void evcoll_copy_into(const evcoll_operation_t *operation, const evcoll_span_t *span,
-                                    void *to, const void *from, size_t bytes)
-{
-    evcoll_transport_t *transport = operation->context->transport;
-    (span->buffer->uncached ? transport->stream : transport->copy)(transport, to, from, bytes);
 }
 
 /* Appends a step, cleared, of `size` bytes that begin with an evcoll_step_t. NULL once the

@@ -52,6 +52,13 @@ typedef struct {
     bool yielded;
 } evcoll_idle_t;
 
+/* Who reads a copy next, which says in which cache it is best left. */
+typedef enum {
+    EVCOLL_READ_HERE,
+    EVCOLL_READ_BY_OTHERS, /* of the node */
+    EVCOLL_READ_MUCH_LATER /* when it would have left the caches anyway */
+} evcoll_reader_t;
+
 typedef struct evcoll_transport evcoll_transport_t;
 
 struct evcoll_transport {
@@ -64,9 +71,8 @@ struct evcoll_transport {
     /* After a failure: cancels what can be cancelled, and ends the handle's life. */
     void (*abandon)(evcoll_transport_t *self, void *handle);
 
-    void (*copy)(evcoll_transport_t *self, void *to, const void *from, size_t bytes);
-    /* The same, for a target that will have left the caches before it is read. May be NULL. */
-    void (*stream)(evcoll_transport_t *self, void *to, const void *from, size_t bytes);
+    void (*copy)(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
+                 evcoll_reader_t reader);
     /* Copies from the address space of `process` on this node; false if refused. */
     bool (*copy_from)(evcoll_transport_t *self, int process, void *to, const void *from,
                       size_t bytes);

@@ -4,7 +4,6 @@
 
 #include <sys/uio.h>
 
-#include "core/engine/copy.h"
 #include "core/openmpi/progress.h"
 #include "ompi/errhandler/errcode-internal.h"
 
@@ -97,16 +96,10 @@ static void abandon(evcoll_transport_t *self, void *handle)
     ompi_request_free(&request);
 }
 
-static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
+                 evcoll_reader_t reader)
 {
-    (void) self;
-    evcoll_copy_cached(to, from, bytes);
-}
-
-static void stream(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
-{
-    (void) self;
-    evcoll_copy_uncached(to, from, bytes);
+    evcoll_copy_for(&((evcoll_pml_t *) self)->copier, to, from, bytes, reader);
 }
 
 static bool copy_from(evcoll_transport_t *self, int process, void *to, const void *from,
@@ -161,7 +154,6 @@ void evcoll_pml_init(evcoll_pml_t *pml, ompi_communicator_t *comm)
                       .test = test,
                       .abandon = abandon,
                       .copy = copy,
-                      .stream = stream,
                       .copy_from = copy_from,
                       .now = now,
                       .idle = wait_a_little,

@@ -3,7 +3,7 @@
 #define EVCOLL_OPENMPI_PML_H
 
 #include "core/engine/call.h"
-#include "core/engine/transport.h"
+#include "core/engine/copy.h"
 #include "core/openmpi/compat.h"
 
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     /* While `watched`, `stalled_at` is set once, when a wait has lasted more than a few polls. */
     bool watched;
     uint64_t stalled_at;
+    evcoll_copier_t copier;
 } evcoll_pml_t;
 
 enum {

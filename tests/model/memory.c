@@ -280,8 +280,10 @@ static void copy_between(model_rank_t *owner, const char *use, void *to, const v
     }
 }
 
-void model_copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+void model_copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
+                evcoll_reader_t reader)
 {
+    (void) reader;
     (void) self;
     copy_between(world->running, "a copy", to, from, bytes);
 }

@@ -82,8 +82,10 @@ static int test(evcoll_transport_t *self, void *handle)
 }
 
 /* With more threads than cores, a rank would otherwise run until it has to wait. */
-static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
+                 evcoll_reader_t reader)
 {
+    (void) reader;
     if (model_one_in(&((rank_t *) self)->random, 32)) {
         sched_yield();
     }

@@ -163,7 +163,8 @@ void model_release(model_claim_t *claim);
 /* Faults if the running rank's memory, which it is giving up, is still in use. */
 void model_check_unclaimed(const void *address, size_t bytes);
 evcoll_label_t model_address_label(const void *address);
-void model_copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes);
+void model_copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
+                evcoll_reader_t reader);
 bool model_copy_from(evcoll_transport_t *self, int process, void *to, const void *from,
                      size_t bytes);
 

@@ -15,7 +15,7 @@ enum {
     ROOM = LONGEST + 2 * LINE
 };
 
-static void check(void (*copy)(void *to, const void *from, size_t bytes))
+static void check(evcoll_reader_t reader, evcoll_copier_t state)
 {
     static unsigned char source[ROOM];
     static unsigned char target[ROOM];
@@ -28,7 +28,8 @@ static void check(void (*copy)(void *to, const void *from, size_t bytes))
             memset(target, 0, ROOM);
             memset(wanted, 0, ROOM);
             memcpy(wanted + offset, source + bytes % LINE, bytes);
-            copy(target + offset, source + bytes % LINE, bytes);
+            evcoll_copier_t copier = state;
+            evcoll_copy_for(&copier, target + offset, source + bytes % LINE, bytes, reader);
             if (memcmp(target, wanted, ROOM) != 0) {
                 fail_msg("%zu bytes at offset %zu", bytes, offset);
             }
@@ -39,13 +40,21 @@ static void check(void (*copy)(void *to, const void *from, size_t bytes))
 static void a_cached_copy_is_exact(void **state)
 {
     (void) state;
-    check(evcoll_copy_cached);
+    check(EVCOLL_READ_HERE, (evcoll_copier_t){0});
+    check(EVCOLL_READ_BY_OTHERS, (evcoll_copier_t){.countdown = 1});
 }
 
 static void an_uncached_copy_is_exact(void **state)
 {
     (void) state;
-    check(evcoll_copy_uncached);
+    check(EVCOLL_READ_MUCH_LATER, (evcoll_copier_t){0});
+    check(EVCOLL_READ_BY_OTHERS, (evcoll_copier_t){.countdown = 1, .evidence = 1});
+}
+
+static void a_trial_is_exact(void **state)
+{
+    (void) state;
+    check(EVCOLL_READ_BY_OTHERS, (evcoll_copier_t){.countdown = 0});
 }
 
 int main(void)
@@ -53,6 +62,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cached_copy_is_exact),
         cmocka_unit_test(an_uncached_copy_is_exact),
+        cmocka_unit_test(a_trial_is_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

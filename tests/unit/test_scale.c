@@ -34,8 +34,10 @@ static int send(evcoll_transport_t *self, const evcoll_message_t *message, void 
     return EVCOLL_OK;
 }
 
-static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
+                 evcoll_reader_t reader)
 {
+    (void) reader;
     (void) self;
     memmove(to, from, bytes);
 }

@@ -78,8 +78,10 @@ void evcoll_core_combine(void *operand, void *to, const void *left, const void *
     work(operand, (double) bytes / machine->reduce_rate);
 }
 
-static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes)
+static void copy(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
+                 evcoll_reader_t reader)
 {
+    (void) reader;
     (void) to, (void) from;
     work((evcoll_core_t *) self, (double) bytes / machine->copy_rate);
 }
@@ -89,7 +91,7 @@ static bool copy_from(evcoll_transport_t *self, int process, void *to, const voi
 {
     (void) process;
     evcoll_core_spend((evcoll_core_t *) self, EVCOLL_SIMULATED_SYSTEM_CALL);
-    copy(self, to, from, bytes);
+    copy(self, to, from, bytes, EVCOLL_READ_HERE);
     return true;
 }
 
