@@ -10,8 +10,8 @@
 #include <string.h>
 
 #ifdef __x86_64__
-
 #include <immintrin.h>
+#endif
 
 #include "core/engine/numbers.h"
 #include "core/engine/wait.h"
@@ -25,6 +25,18 @@ enum {
     BYTES_PER_NANOSECOND = 10, /* what reading from memory instead may cost the reader */
     MOST_EVIDENCE = 2          /* one trial that an interrupt has spoilt changes nothing */
 };
+
+/* Of whichever copier changed its mind last. Only a hint, so accesses are relaxed. */
+static _Atomic int last_evidence;
+
+evcoll_copier_t evcoll_new_copier(void)
+{
+    /* No reader has had a new ring's lines, so an early trial would say nothing. */
+    return (evcoll_copier_t){TRIAL_EVERY,
+                             atomic_load_explicit(&last_evidence, memory_order_relaxed)};
+}
+
+#ifdef __x86_64__
 
 typedef void lines_fn(char *to, const char *from, size_t bytes);
 
@@ -87,10 +99,10 @@ static size_t try_both(evcoll_copier_t *copier, char *to, const char *from, size
     const uint64_t middle = settled();
     copy_past_cache(to + piece, from + piece, piece);
     const uint64_t end = settled();
-    if (middle - start > end - middle + piece / BYTES_PER_NANOSECOND) {
-        copier->evidence += copier->evidence < MOST_EVIDENCE;
-    } else {
-        copier->evidence -= copier->evidence > 1 - MOST_EVIDENCE;
+    const bool far = middle - start > end - middle + piece / BYTES_PER_NANOSECOND;
+    if (copier->evidence != (far ? MOST_EVIDENCE : 1 - MOST_EVIDENCE)) {
+        copier->evidence += far ? 1 : -1;
+        atomic_store_explicit(&last_evidence, copier->evidence, memory_order_relaxed);
     }
     return 2 * piece;
 }

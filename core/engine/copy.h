@@ -4,11 +4,14 @@
 
 #include "core/engine/transport.h"
 
-/* What one thread has learnt about its readers. All zero at first. */
+/* What one thread has learnt about its readers. */
 typedef struct {
     unsigned countdown; /* copies until the next trial */
     int evidence;       /* above zero: they are far */
 } evcoll_copier_t;
+
+/* Starts from what the process has learnt so far. */
+evcoll_copier_t evcoll_new_copier(void);
 
 /* As memcpy. A later release orders the bytes as it does any others. */
 void evcoll_copy_for(evcoll_copier_t *copier, void *to, const void *from, size_t bytes,

@@ -14,8 +14,9 @@ enum {
     /* With one root, they stay within one. */
     PERSISTENT_OPEN_TAGS = 2,
     LONG_MESSAGE = 65536,
-    /* One rank's buffers of this size leave the caches before the call ends. */
-    UNCACHED_BYTES = 16 << 20,
+    /* A last-level cache, and the ranks that share it at most, as is usual on servers. */
+    CACHE_BYTES = 32 << 20,
+    RANKS_PER_CACHE = 8,
     /* What the steps of an operation that grows take at most, per rank that it may meet. */
     STEP_BYTES_PER_RANK = 4096
 };
@@ -134,7 +135,8 @@ static bool outgrows_caches(const evcoll_operation_t *operation)
     const evcoll_call_t *call = &operation->call;
     const size_t blocks = call->collective == EVCOLL_ALLTOALL ? (size_t) context->layout->ranks : 1;
     const size_t buffers = call->input == call->output ? 1 : 2;
-    return buffers * blocks * call->bytes >= UNCACHED_BYTES && context->layout->nodes == 1;
+    const size_t sharers = evcoll_min((size_t) context->layout->ranks, RANKS_PER_CACHE);
+    return sharers * buffers * blocks * call->bytes >= CACHE_BYTES && context->layout->nodes == 1;
 }
 
 static inline void describe(evcoll_operation_t *operation, const evcoll_call_t *call,
@@ -151,7 +153,7 @@ static inline void describe(evcoll_operation_t *operation, const evcoll_call_t *
     operation->input.read_only = true;
     operation->output.address = call->output != NULL ? call->output : (char *) operation;
     operation->output.pitch = operation->segment_bytes;
-    operation->output.reader = operation->segments > 1 && outgrows_caches(operation)
+    operation->output.reader = call->bytes >= LONG_MESSAGE && outgrows_caches(operation)
                                    ? EVCOLL_READ_MUCH_LATER
                                    : EVCOLL_READ_HERE;
 }

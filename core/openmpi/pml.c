@@ -160,5 +160,6 @@ void evcoll_pml_init(evcoll_pml_t *pml, ompi_communicator_t *comm)
                       .give_way = give_way,
                       .wake = wake},
         .comm = comm,
+        .copier = evcoll_new_copier(),
     };
 }
