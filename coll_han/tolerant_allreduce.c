@@ -66,6 +66,16 @@ static void follow_roll(evcoll_operation_t *operation, const evcoll_roll_t *roll
     evcoll_straggler_allreduce(operation, &leaders, output, descend, plan);
 }
 
+/* One rank has nobody to reduce with while it waits for the other, and a few ranks' fold hides
+ * behind the network. The leader's two folds take turns by segment, so the rings must hold a whole
+ * one. */
+static bool calls_roll(const evcoll_operation_t *operation)
+{
+    const evcoll_context_t *context = operation->context;
+    return context->node->size > (context->layout->nodes == 1 ? 2 : EVCOLL_WIDEST_FOLD) &&
+           !evcoll_outlasts_ring(operation, EVCOLL_UP, 1);
+}
+
 void evcoll_build_tolerant_allreduce(evcoll_operation_t *operation)
 {
     const evcoll_node_t *node = operation->context->node;
@@ -75,9 +85,7 @@ void evcoll_build_tolerant_allreduce(evcoll_operation_t *operation)
     }
     plan->up = evcoll_reserve(operation, EVCOLL_UP, operation->segment_bytes);
     plan->down = evcoll_reserve(operation, EVCOLL_DOWN, operation->segment_bytes);
-    /* One rank has nobody to reduce with while it waits for the other. And the leader's two folds
-     * take turns by segment, so each needs a whole one in the rings. */
-    if (node->size > 2 && !evcoll_outlasts_ring(operation, EVCOLL_UP, 1)) {
+    if (calls_roll(operation)) {
         evcoll_call_roll(operation, follow_roll, plan);
     } else {
         follow_roll(operation, &(evcoll_roll_t){.present = evcoll_all_ranks(node)}, plan);

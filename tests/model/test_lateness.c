@@ -57,17 +57,22 @@ static void hold_back(const model_job_t *job, const case_t *test, int late)
 }
 
 /* Makes each rank, or its node, late in turn. */
+static void check_placement(const char *hosts, const char *label, case_t test)
+{
+    model_job_t *job = model_job(hosts);
+    model_call_t *call = label != NULL
+                             ? model_add_call(job, model_algorithm(label), test.bytes)
+                             : model_add_default(job, test.collective, test.order, test.bytes);
+    call->root = evcoll_has_root(test.collective) ? ROOT : 0;
+    for (int late = 0; late < RANKS; late++) {
+        hold_back(job, &test, late);
+    }
+}
+
 static void check_algorithm(const char *label, case_t test)
 {
     for (size_t at = 0; at < sizeof placements / sizeof *placements; at++) {
-        model_job_t *job = model_job(placements[at]);
-        model_call_t *call = label != NULL
-                                 ? model_add_call(job, model_algorithm(label), test.bytes)
-                                 : model_add_default(job, test.collective, test.order, test.bytes);
-        call->root = evcoll_has_root(test.collective) ? ROOT : 0;
-        for (int late = 0; late < RANKS; late++) {
-            hold_back(job, &test, late);
-        }
+        check_placement(placements[at], label, test);
     }
 }
 
@@ -177,8 +182,11 @@ static void two_sums_are_left(const run_t *run)
 static void punctual_ranks_reduce_while_they_wait(void **state)
 {
     (void) state;
-    check_case(
-        (case_t){EVCOLL_ALLREDUCE, EVCOLL_ANY_ORDER, 256 * MODEL_KIB, false, two_sums_are_left});
+    const case_t test = {EVCOLL_ALLREDUCE, EVCOLL_ANY_ORDER, 256 * MODEL_KIB, false,
+                         two_sums_are_left};
+    check_placement("aaaaaaaaaaaaaaaa", NULL, test);
+    check_placement("aaaaaaaabbbbbbbb", NULL, test);
+    check_placement("abababababababab", NULL, test);
 }
 
 static void the_late_ranks_blocks_are_left(const run_t *run)
