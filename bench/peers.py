@@ -18,6 +18,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +41,9 @@ COMPONENT_COLLECTIVES = {
 # The collectives for which han can take adapt between the nodes.
 HAN_OVER_ADAPT = ("bcast", "reduce", "allreduce")
 LAUNCH_SECONDS = 900
+# Where a machine has a fast and a slow state, the best of many peers' medians is nearly always one
+# from the fast state. Each contender's quickest launch, or its slowest, compares like with like.
+EXTREMES: dict[str, Callable[[list[float]], float]] = {"lead_quickest": min, "lead_slowest": max}
 SKEW_METRICS = {"in-call": "in_call_us", "after-last": "after_last_us", "span": "span_us"}
 
 Json = dict[str, Any]
@@ -232,6 +236,12 @@ class Contest:
         times = {name: runs for name, runs in self.times[cell].items() if name in names}
         return min(times, key=lambda name: statistics.median(times[name])) if times else None
 
+    def lead(self, cell: Cell, names: set[str], pick: Callable[[list[float]], float]) -> float:
+        """Over the best peer, if each contender is judged by one of its launches."""
+        times = {name: pick(runs) for name, runs in self.times[cell].items() if name in names}
+        ours = times.pop("evcoll")
+        return min(times.values()) / ours
+
     def rows(self, names: set[str]) -> list[Json]:
         rows = []
         for cell, times in self.times.items():
@@ -242,6 +252,7 @@ class Contest:
                     cell._asdict()
                     | {"evcoll_us": medians["evcoll"], "stock_us": medians.get("default")}
                     | {"best_peer": best, "best_peer_us": medians[best], "launches_us": times}
+                    | {key: self.lead(cell, names, pick) for key, pick in EXTREMES.items()}
                 )
         return rows
 
@@ -255,7 +266,7 @@ def size_label(size: int) -> str:
 
 def print_table(title: str, rows: list[Json]) -> None:
     print(f"\n{title}: medians of launches in microseconds; * where the launches' ranges overlap")
-    print(f"{'':42}{'evcoll':>10}{'default':>10}{'best peer':>10}{'lead':>8}")
+    print(f"{'':42}{'evcoll':>10}{'default':>10}{'best peer':>10}{'lead':>8}{'':12}quickest slowest")
     for row in rows:
         ours, theirs = row["launches_us"]["evcoll"], row["launches_us"][row["best_peer"]]
         unsure = min(ours) <= max(theirs) and min(theirs) <= max(ours)
@@ -264,13 +275,17 @@ def print_table(title: str, rows: list[Json]) -> None:
         line += f"{row['mode']:12}{row['metric']:11}"
         for time in (row["evcoll_us"], row["stock_us"], row["best_peer_us"]):
             line += f"{time:10.{3 if time < 10 else 1}f}" if time else f"{'-':>10}"
-        print(f"{line}{lead:7.2f}x{'*' if unsure else ' '} {row['best_peer']}")
+        line += f"{lead:7.2f}x{'*' if unsure else ' '} {row['best_peer']:10}"
+        print(line + "".join(f"{row[key]:7.2f}x" for key in EXTREMES))
     for rival, key in (("the default", "stock_us"), ("the best peer", "best_peer_us")):
         for metric in sorted({row["metric"] for row in rows}):
             leads = [r[key] / r["evcoll_us"] for r in rows if r[key] and r["metric"] == metric]
             if leads:
                 mean = statistics.geometric_mean(leads)
                 print(f"Geometric mean of evcoll's lead over {rival} ({metric}): {mean:.2f}x")
+    for key in EXTREMES if rows else ():
+        mean = statistics.geometric_mean(row[key] for row in rows)
+        print(f"The same by each contender's {key.removeprefix('lead_')} launch: {mean:.2f}x")
 
 
 def compare(settings: argparse.Namespace, folder: Path) -> Json:

@@ -58,6 +58,7 @@ if command -v python3 >/dev/null; then
         --ranks 2 --repeat 1 --json -- --collective bcast --size 8 --budget 0
     expect_match err 'leaving out mpich'
     expect_equal "$(jq -c '.results.evcoll[0] | [(.launches_us | keys),
-        .best_peer_us == ([.launches_us.default[], .launches_us.adapt[]] | min)]' out)" \
-        '[["adapt","default","evcoll"],true]'
+        .best_peer_us == ([.launches_us.default[], .launches_us.adapt[]] | min),
+        .lead_quickest == .best_peer_us / .evcoll_us]' out)" \
+        '[["adapt","default","evcoll"],true,true]'
 fi
