@@ -2,8 +2,8 @@
  * while it may come soon, and then sleeps in naps that are a fraction of the time already waited,
  * so that waking late costs little in proportion.
  *
- * Who else wants the core shows in how long a yield takes, whatever the cause: an affinity mask,
- * the scheduler, or a quota that stops the process.
+ * Who else wants the core shows in whether a yield loses it, and for how long, whatever the cause:
+ * an affinity mask, the scheduler, or a quota that stops the process.
  *
  *   nobody          spin, yield, sleep
  *   other waiters   yield, sleep; but under a long message, sleep at once, because the kernel needs
@@ -15,6 +15,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -27,16 +28,17 @@ enum {
     FEWEST_POLLS = 32,
     NAPS_PER_WAIT = 3,
 
-    /* A slow yield adds to the evidence that the core is shared and a quick one takes 1 away, so an
-     * interrupt that happens to hit a yield proves nothing. */
-    SLOW_YIELD_EVIDENCE = 4,
+    /* A yield that loses the core adds to the evidence that it is shared and any other takes 1
+     * away, so a daemon that happens to wake proves nothing. */
+    SWITCH_EVIDENCE = 4,
     ENOUGH_EVIDENCE = 12,
-    MOST_EVIDENCE = 32
+    MOST_EVIDENCE = 32,
+    YIELDS_PER_AUDIT = 16 /* once it is beyond doubt */
 };
 
 /* Nanoseconds. */
 enum {
-    SWITCH = 900, /* a yield that finds nobody else takes about 200 */
+    SWITCH = 900, /* to another process and back, at the least */
     TIME_SLICE = 1000000,
     HOG_MEMORY = 100000000, /* finding out again costs a few slices */
     STAY_AWAKE = 400000,
@@ -149,6 +151,25 @@ static void nap(const evcoll_waiter_t *waiter, evcoll_idle_t *idle, uint64_t now
     }
 }
 
+/* A yield that finds nobody takes 200 ns on one machine and over 1,000 on another, and a hypervisor
+ * may stop it for a whole slice. So the kernel is asked whether a slow one was a switch. */
+static bool lost_the_core(uint64_t nanoseconds, uint64_t evidence)
+{
+    static _Thread_local long switches;
+    static _Thread_local unsigned yields;
+    if (nanoseconds <= SWITCH) {
+        return false;
+    }
+    struct rusage usage;
+    if ((evidence == MOST_EVIDENCE && ++yields % YIELDS_PER_AUDIT != 0) ||
+        getrusage(RUSAGE_THREAD, &usage) != 0) {
+        return true;
+    }
+    const long before = switches;
+    switches = usage.ru_nivcsw;
+    return switches != before;
+}
+
 static void yield(const evcoll_idle_t *idle, uint64_t before)
 {
     /* Three of the last eight: other waiters lose a slice now and then, a busy process often. */
@@ -158,10 +179,10 @@ static void yield(const evcoll_idle_t *idle, uint64_t before)
     sched_yield();
     const uint64_t after = evcoll_now();
     const uint64_t evidence = recall(&learnt.evidence);
-    learn(&learnt.evidence, after - before > SWITCH
-                                ? evcoll_min(evidence + SLOW_YIELD_EVIDENCE, MOST_EVIDENCE)
-                                : evidence - (evidence > 0));
-    const bool lost = !idle->lengthy && after - before > TIME_SLICE;
+    const bool switched = lost_the_core(after - before, evidence);
+    learn(&learnt.evidence, switched ? evcoll_min(evidence + SWITCH_EVIDENCE, MOST_EVIDENCE)
+                                     : evidence - (evidence > 0));
+    const bool lost = switched && !idle->lengthy && after - before > TIME_SLICE;
     const uint64_t slices = (recall(&learnt.lost_slices) << 1 | lost) & last_eight;
     learn(&learnt.lost_slices, slices);
     if (lost && __builtin_popcountll(slices) >= hog_slices) {
