@@ -100,12 +100,6 @@ void evcoll_keep_own_block(evcoll_operation_t *operation)
                 evcoll_blocks(operation, evcoll_input(operation), rank, 1));
 }
 
-size_t evcoll_plain_segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
-{
-    (void) shape;
-    return choice->parameter[EVCOLL_SEGMENT_SIZE];
-}
-
 double evcoll_remote_blocks_cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
                                  const evcoll_machine_t *machine)
 {

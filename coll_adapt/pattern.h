@@ -93,7 +93,6 @@ void evcoll_straggler_allreduce(evcoll_operation_t *operation, const evcoll_grou
 /* Alltoall's blocks, straight to and from each rank, or each rank of the other nodes. */
 void evcoll_exchange_blocks(evcoll_operation_t *operation, bool other_nodes_only);
 void evcoll_keep_own_block(evcoll_operation_t *operation);
-size_t evcoll_plain_segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape);
 /* Seconds for the blocks that cross the network. */
 double evcoll_remote_blocks_cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
                                  const evcoll_machine_t *machine);

@@ -37,9 +37,11 @@ typedef struct {
     evcoll_parcel_t up;
     evcoll_parcel_t down;
     evcoll_stage_t *hold;
-    int width;              /* blocks that this rank gets from each one of its node */
-    evcoll_span_t table;    /* those, a row per seat */
-    evcoll_span_t incoming; /* this agent's messages, one after the other */
+    int width;                   /* blocks that this rank gets from each one of its node */
+    evcoll_span_t table;         /* those, a row per seat */
+    evcoll_span_t incoming;      /* this agent's messages, one after the other */
+    const int *receivers_before; /* see count_ranks */
+    const int *senders_before;
 } exchange_t;
 
 static int *integers(evcoll_operation_t *operation, size_t count)
@@ -91,16 +93,27 @@ static int first_distance(const evcoll_operation_t *operation, const exchange_t 
     return seat < agents_at(operation, exchange, 0) ? seat + 1 : operation->context->layout->nodes;
 }
 
-/* How many ranks this agent's nodes have, in one direction, short of distance `end`. */
-static int ranks_before(const evcoll_operation_t *operation, const exchange_t *exchange,
-                        int direction, int end)
+/* For each of this agent's nodes in one direction, how many ranks the nearer ones have; returns
+ * their total. Sets NULL once the operation has failed. */
+static int count_ranks(evcoll_operation_t *operation, const exchange_t *exchange, int direction,
+                       const int **counts)
 {
-    int count = 0;
+    const int nodes = operation->context->layout->nodes;
+    const int agents = agents_at(operation, exchange, 0);
+    int *before = integers(operation, (size_t) (nodes / agents) + 2);
+    int turn = 0;
     for (int distance = first_distance(operation, exchange, operation->context->node->me);
-         distance < end; distance += agents_at(operation, exchange, 0)) {
-        count += size_at(operation, direction * distance);
+         before != NULL && distance < nodes; distance += agents, turn++) {
+        before[turn + 1] = before[turn] + size_at(operation, direction * distance);
     }
-    return count;
+    *counts = before;
+    return before != NULL ? before[turn] : 0;
+}
+
+/* Which of its agent's nodes the one at that distance is. */
+static int turn_at(const evcoll_operation_t *operation, const exchange_t *exchange, int distance)
+{
+    return (distance - 1) / agents_at(operation, exchange, 0);
 }
 
 /* Looking ahead it lists receivers, and each rank's part starts with that rank itself. Looking back
@@ -179,8 +192,9 @@ static bool pass_to_agents(evcoll_operation_t *operation, exchange_t *exchange)
     const evcoll_span_t mine = evcoll_blocks(operation, sorted, ahead.bounds[node->me], width);
     exchange->width = width;
     exchange->table = scratch_blocks(operation, node->size * width);
+    count_ranks(operation, exchange, 1, &exchange->receivers_before);
     exchange->incoming = scratch_blocks(
-        operation, node->size * ranks_before(operation, exchange, -1, layout->nodes));
+        operation, node->size * count_ranks(operation, exchange, -1, &exchange->senders_before));
 
     evcoll_shuffle(operation, sorted, NULL, whole(operation, evcoll_input(operation)), ahead.ranks,
                    layout->ranks);
@@ -194,14 +208,14 @@ static bool pass_to_agents(evcoll_operation_t *operation, exchange_t *exchange)
                          exchange->seated[seat]);
         }
     }
-    return true;
+    return exchange->receivers_before != NULL && exchange->senders_before != NULL;
 }
 
 /* The agents' rows, and then any others. */
 static void send_ahead(evcoll_operation_t *operation, const exchange_t *exchange, int distance)
 {
     const int width = exchange->width;
-    const int column = 1 + ranks_before(operation, exchange, 1, distance);
+    const int column = 1 + exchange->receivers_before[turn_at(operation, exchange, distance)];
     const int receivers = size_at(operation, distance);
     const int size = operation->context->node->size;
     for (int first = 0, end = agents_at(operation, exchange, 0); first < size;
@@ -218,7 +232,7 @@ static void send_ahead(evcoll_operation_t *operation, const exchange_t *exchange
 static void receive_from_behind(evcoll_operation_t *operation, const exchange_t *exchange,
                                 int distance)
 {
-    const int before = ranks_before(operation, exchange, -1, distance);
+    const int before = exchange->senders_before[turn_at(operation, exchange, distance)];
     const int receivers = operation->context->node->size;
     const int size = size_at(operation, -distance);
     for (int first = 0, end = agents_at(operation, exchange, -distance); first < size;

@@ -107,7 +107,8 @@ const evcoll_algorithm_t evcoll_han_allreduce_double_tree = {
 
 #define TOLERANT                                                                                   \
     .collective = EVCOLL_ALLREDUCE, .exact_only = true, .tolerant = true, .segment = segment,      \
-    .build = evcoll_build_tolerant_allreduce, OVER(evcoll_ring_pattern)
+    .build = evcoll_build_tolerant_allreduce, .most_scratch = evcoll_tolerant_allreduce_scratch,   \
+    OVER(evcoll_ring_pattern)
 
 const evcoll_algorithm_t evcoll_han_allreduce_tolerant_ring = {
     .name = "tolerant_ring",

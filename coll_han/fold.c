@@ -3,8 +3,8 @@
 
 #include "coll_adapt/group.h"
 
-static EVCOLL_INLINE void combine_chunks(const evcoll_operation_t *operation,
-                                         const evcoll_move_t *move, evcoll_chunk_t chunk, char *to)
+EVCOLL_INLINE void combine_chunks(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                                  evcoll_chunk_t chunk, char *to)
 {
     const evcoll_rings_t *rings = &operation->context->node->rings;
     const char *own = evcoll_span_address(&move->own, chunk.segment) + move->moved;
@@ -33,8 +33,8 @@ static EVCOLL_INLINE void combine_chunks(const evcoll_operation_t *operation,
     }
 }
 
-static EVCOLL_INLINE bool try_fold(const evcoll_operation_t *operation, const evcoll_move_t *move,
-                                   evcoll_chunk_t chunk)
+EVCOLL_INLINE bool try_fold(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                            evcoll_chunk_t chunk)
 {
     evcoll_rings_t *rings = &operation->context->node->rings;
     const evcoll_channel_t channel = move->parcel.channel;
@@ -70,7 +70,7 @@ static int advance_fold(evcoll_operation_t *operation, evcoll_step_t *step, size
     return evcoll_stage_advance(operation, step, try_fold);
 }
 
-static EVCOLL_INLINE void start_fold(evcoll_operation_t *operation, evcoll_move_t move)
+EVCOLL_INLINE void start_fold(evcoll_operation_t *operation, evcoll_move_t move)
 {
     if (!operation->direct) {
         move.writers = evcoll_keep_ranks(operation, move.writers);

@@ -66,6 +66,10 @@ void evcoll_lanes_down(evcoll_operation_t *operation, const evcoll_parcel_t *par
 void evcoll_lanes_allreduce(evcoll_operation_t *operation, const evcoll_parcel_t *up,
                             const evcoll_parcel_t *down, int lanes);
 
+/* The memory of `spans` scratch segments, and of those that a reduction's node stage needs where it
+ * travels as messages. */
+size_t evcoll_level_scratch(const evcoll_operation_t *operation, int spans);
+
 /* A descriptor's `direct`, for algorithms with one parcel of the message's size per channel. */
 bool evcoll_levels_fit(const evcoll_operation_t *operation);
 

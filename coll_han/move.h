@@ -8,8 +8,7 @@
 #define EVCOLL_HAN_MOVE_H
 
 #include "coll_han/stages.h"
-
-#define EVCOLL_INLINE inline __attribute__((always_inline))
+#include "core/engine/inline.h"
 
 typedef struct {
     evcoll_parcel_t parcel;
@@ -48,8 +47,8 @@ typedef struct {
 typedef bool evcoll_chunk_fn(const evcoll_operation_t *operation, const evcoll_move_t *move,
                              evcoll_chunk_t chunk);
 
-static EVCOLL_INLINE evcoll_chunk_t evcoll_next_chunk(const evcoll_operation_t *operation,
-                                                      const evcoll_move_t *move, size_t segment)
+EVCOLL_INLINE evcoll_chunk_t evcoll_next_chunk(const evcoll_operation_t *operation,
+                                               const evcoll_move_t *move, size_t segment)
 {
     const evcoll_parcel_t *parcel = &move->parcel;
     const evcoll_lease_t *lease = &operation->lease[parcel->channel];
@@ -61,9 +60,8 @@ static EVCOLL_INLINE evcoll_chunk_t evcoll_next_chunk(const evcoll_operation_t *
                             parcel->payload + within, parcel->chunk - within};
 }
 
-static EVCOLL_INLINE bool evcoll_try_segment(const evcoll_operation_t *operation,
-                                             evcoll_move_t *move, size_t segment,
-                                             evcoll_chunk_fn *try_chunk)
+EVCOLL_INLINE bool evcoll_try_segment(const evcoll_operation_t *operation, evcoll_move_t *move,
+                                      size_t segment, evcoll_chunk_fn *try_chunk)
 {
     const size_t length = evcoll_span_length(operation, &move->span, segment);
     if (length == 0 && operation->call.bytes != 0) {
@@ -95,8 +93,8 @@ static inline int evcoll_not_yet(const evcoll_operation_t *operation, const evco
     return EVCOLL_PENDING;
 }
 
-static EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evcoll_step_t *step,
-                                              evcoll_chunk_fn *try_chunk)
+EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evcoll_step_t *step,
+                                       evcoll_chunk_fn *try_chunk)
 {
     evcoll_move_t *move = &((evcoll_stage_t *) step)->move;
     const size_t before = move->moved;
@@ -108,8 +106,8 @@ static EVCOLL_INLINE int evcoll_stage_advance(evcoll_operation_t *operation, evc
     return evcoll_not_yet(operation, step);
 }
 
-static EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move,
-                                           bool reads, evcoll_chunk_fn *try_chunk)
+EVCOLL_INLINE void evcoll_stage_run(const evcoll_operation_t *operation, evcoll_move_t *move,
+                                    bool reads, evcoll_chunk_fn *try_chunk)
 {
     const evcoll_context_t *context = operation->context;
     if (operation->status != EVCOLL_OK || evcoll_try_segment(operation, move, 0, try_chunk)) {
@@ -134,10 +132,9 @@ evcoll_stage_t *evcoll_stage_add(evcoll_operation_t *operation, const evcoll_mov
                                  bool reads, evcoll_advance_fn *advance);
 
 /* Runs the stage now, and returns NULL, or adds it to the graph. */
-static EVCOLL_INLINE evcoll_stage_t *evcoll_stage_start(evcoll_operation_t *operation,
-                                                        evcoll_move_t move, bool reads,
-                                                        evcoll_chunk_fn *try_chunk,
-                                                        evcoll_advance_fn *advance)
+EVCOLL_INLINE evcoll_stage_t *evcoll_stage_start(evcoll_operation_t *operation, evcoll_move_t move,
+                                                 bool reads, evcoll_chunk_fn *try_chunk,
+                                                 evcoll_advance_fn *advance)
 {
     if (operation->direct) {
         evcoll_stage_run(operation, &move, reads, try_chunk);
@@ -148,9 +145,8 @@ static EVCOLL_INLINE evcoll_stage_t *evcoll_stage_start(evcoll_operation_t *oper
     return evcoll_stage_add(operation, &kept, reads, advance);
 }
 
-static EVCOLL_INLINE void evcoll_chunk_seal(const evcoll_operation_t *operation,
-                                            const evcoll_move_t *move, evcoll_slot_t *slot,
-                                            uint64_t position)
+EVCOLL_INLINE void evcoll_chunk_seal(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                                     evcoll_slot_t *slot, uint64_t position)
 {
     evcoll_rings_t *rings = &operation->context->node->rings;
     evcoll_slot_seal(rings, move->parcel.channel, slot, position, move->readers);

@@ -1,4 +1,5 @@
-/* Keeps the books of positions: which ones an operation takes, and how far this rank has come. */
+/* Keeps the books of positions: which ones an operation takes, which stages still need them, and so
+ * how far this rank has come. */
 #include "coll_han/move.h"
 
 #include <string.h>

@@ -34,7 +34,8 @@ size_t evcoll_header_bytes(const evcoll_geometry_t *geometry, int ballots)
 
 size_t evcoll_bytes_per_rank(const evcoll_geometry_t *geometry)
 {
-    return evcoll_desk_bytes(geometry) + evcoll_header_bytes(geometry, 2);
+    const int ballots = 2; /* at most one cluster's, and its own for roll calls */
+    return evcoll_desk_bytes(geometry) + evcoll_header_bytes(geometry, ballots);
 }
 
 bool evcoll_hierarchy_geometry(size_t affordable, size_t largest_call, evcoll_geometry_t *geometry)

@@ -114,7 +114,8 @@ static double cost(const evcoll_choice_t *choice, const evcoll_shape_t *shape,
 #define REDUCE(tree)                                                                               \
     .collective = EVCOLL_REDUCE, .build = build_reduce, .direct = evcoll_levels_fit, ALONG(tree)
 #define TOLERANT(tree)                                                                             \
-    .tolerant = true, .build = evcoll_build_tolerant_rooted, EVCOLL_ROUTED_LIMITS, ALONG(tree)
+    .tolerant = true, .build = evcoll_build_tolerant_rooted,                                       \
+    .most_scratch = evcoll_tolerant_rooted_scratch, EVCOLL_ROUTED_LIMITS, ALONG(tree)
 #define TOLERANT_RANGES EVCOLL_PIPELINE_RANGES, EVCOLL_CHUNK_RANGE, EVCOLL_PATIENCE_RANGE
 
 const evcoll_algorithm_t evcoll_han_bcast_knomial = {

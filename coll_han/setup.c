@@ -205,7 +205,8 @@ static void build(evcoll_operation_t *operation)
     const size_t left = budget->limit - evcoll_min(used, budget->limit);
     /* Leave most for later communicators, and more if this one has not been singled out. */
     const evcoll_hierarchy_options_t *options = &setup->node->options;
-    const size_t affordable = options->eager && options->largest_call == 0 ? left / 2 : left / 4;
+    const size_t affordable =
+        options->eager && !operation->context->persistent ? left / 2 : left / 4;
 
     setup->record = (record_t){.affordable = setup->node->size > 1 ? affordable : UINT64_MAX,
                                .failure = NO_FAILURE,

@@ -1,16 +1,16 @@
 /* Stages that copy into and out of the rings. */
 #include "coll_han/move.h"
 
-static EVCOLL_INLINE void copy(const evcoll_operation_t *operation, void *to, const void *from,
-                               size_t bytes, evcoll_reader_t reader)
+EVCOLL_INLINE void copy(const evcoll_operation_t *operation, void *to, const void *from,
+                        size_t bytes, evcoll_reader_t reader)
 {
     if (bytes != 0) {
         operation->context->transport->copy(operation->context->transport, to, from, bytes, reader);
     }
 }
 
-static EVCOLL_INLINE bool try_publish(const evcoll_operation_t *operation,
-                                      const evcoll_move_t *move, evcoll_chunk_t chunk)
+EVCOLL_INLINE bool try_publish(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                               evcoll_chunk_t chunk)
 {
     const size_t from = move->moved;
     const size_t to = from + chunk.bytes;
@@ -93,8 +93,8 @@ void evcoll_scatter(evcoll_operation_t *operation, const evcoll_parcel_t *parcel
     evcoll_stage_start(operation, move, false, try_publish, advance_publish);
 }
 
-static EVCOLL_INLINE bool try_fetch(const evcoll_operation_t *operation, const evcoll_move_t *move,
-                                    evcoll_chunk_t chunk)
+EVCOLL_INLINE bool try_fetch(const evcoll_operation_t *operation, const evcoll_move_t *move,
+                             evcoll_chunk_t chunk)
 {
     evcoll_rings_t *rings = &operation->context->node->rings;
     const evcoll_slot_t *slot =

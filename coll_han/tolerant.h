@@ -8,4 +8,7 @@
 void evcoll_build_tolerant_rooted(evcoll_operation_t *operation);
 void evcoll_build_tolerant_allreduce(evcoll_operation_t *operation);
 
+size_t evcoll_tolerant_rooted_scratch(const evcoll_operation_t *operation);
+size_t evcoll_tolerant_allreduce_scratch(const evcoll_operation_t *operation);
+
 #endif

@@ -66,14 +66,17 @@ static void follow_roll(evcoll_operation_t *operation, const evcoll_roll_t *roll
     evcoll_straggler_allreduce(operation, &leaders, output, descend, plan);
 }
 
-/* One rank has nobody to reduce with while it waits for the other, and a few ranks' fold hides
- * behind the network. The leader's two folds take turns by segment, so the rings must hold a whole
- * one. */
-static bool calls_roll(const evcoll_operation_t *operation)
+static bool calls_roll(const evcoll_operation_t *operation, int lanes)
 {
+    /* One rank has nobody to reduce with while it waits for the other, and a few ranks' fold hides
+     * behind the network. */
     const evcoll_context_t *context = operation->context;
-    return context->node->size > (context->layout->nodes == 1 ? 2 : EVCOLL_WIDEST_FOLD) &&
-           !evcoll_outlasts_ring(operation, EVCOLL_UP, 1);
+    if (context->node->size <= (context->layout->nodes == 1 ? 2 : EVCOLL_WIDEST_FOLD)) {
+        return false;
+    }
+    /* The present get ahead by a ring at most, and the rest of a message would go slower without
+     * its lanes. The leader's two folds take turns by segment, so a ring must at least hold one. */
+    return !evcoll_outlasts_ring(operation, EVCOLL_UP, lanes > 1 ? operation->segments : 1);
 }
 
 void evcoll_build_tolerant_allreduce(evcoll_operation_t *operation)
@@ -84,10 +87,17 @@ void evcoll_build_tolerant_allreduce(evcoll_operation_t *operation)
         return;
     }
     plan->up = evcoll_reserve(operation, EVCOLL_UP, operation->segment_bytes);
-    plan->down = evcoll_reserve(operation, EVCOLL_DOWN, operation->segment_bytes);
-    if (calls_roll(operation)) {
+    const int lanes = evcoll_lanes(operation);
+    const bool with_roll = calls_roll(operation, lanes);
+    plan->down = evcoll_reserve_lane(operation, with_roll ? 1 : lanes);
+    if (with_roll) {
         evcoll_call_roll(operation, follow_roll, plan);
     } else {
         follow_roll(operation, &(evcoll_roll_t){.present = evcoll_all_ranks(node)}, plan);
     }
+}
+
+size_t evcoll_tolerant_allreduce_scratch(const evcoll_operation_t *operation)
+{
+    return evcoll_level_scratch(operation, operation->context->layout->nodes > 1 ? 1 : 0);
 }

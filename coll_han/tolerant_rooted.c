@@ -146,3 +146,11 @@ void evcoll_build_tolerant_rooted(evcoll_operation_t *operation)
     }
     evcoll_call_roll(operation, follow_roll, duty);
 }
+
+size_t evcoll_tolerant_rooted_scratch(const evcoll_operation_t *operation)
+{
+    /* The root may hear from each leader alone, and each node may have two. Another leader has its
+     * node's sum, and two children. */
+    const int spans = evcoll_is_root(operation) ? 2 * operation->context->layout->nodes : 3;
+    return is_bcast(operation) ? 0 : evcoll_level_scratch(operation, spans);
+}

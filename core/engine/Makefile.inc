@@ -3,12 +3,13 @@ ENGINE_SOURCES =
 libcore_a_SOURCES += $(ENGINE_SOURCES)
 ENGINE_SOURCES += \
     core/engine/algorithm.c core/engine/algorithm.h core/engine/arena.c core/engine/arena.h \
-    core/engine/call.h core/engine/engine.c core/engine/engine.h core/engine/graph.c \
-    core/engine/hierarchy.h core/engine/layout.c core/engine/layout.h core/engine/local.c \
-    core/engine/numbers.h core/engine/operation.h core/engine/steps.h core/engine/transfer.c \
-    core/engine/transport.h core/engine/wait.c core/engine/wait.h
+    core/engine/call.h core/engine/describe.h core/engine/engine.c core/engine/engine.h \
+    core/engine/graph.c core/engine/hierarchy.h core/engine/inline.h core/engine/layout.c \
+    core/engine/layout.h core/engine/local.c core/engine/numbers.h core/engine/operation.h \
+    core/engine/steps.h core/engine/transfer.c core/engine/transport.h core/engine/wait.c \
+    core/engine/wait.h
 
 # What touches payload, which the checker does in its own way.
 libcore_a_SOURCES += \
     core/engine/copy.c core/engine/copy.h core/engine/kernels.c core/engine/kernels.h
-UNIT_TESTS += tests/unit/test_copy tests/unit/test_kernels
+UNIT_TESTS += tests/unit/test_copy tests/unit/test_kernels tests/unit/test_wait

@@ -40,3 +40,9 @@ size_t evcoll_segment_count(const evcoll_choice_t *choice, const evcoll_shape_t 
     }
     return evcoll_divide_up(shape->bytes, choice->algorithm->segment(choice, shape));
 }
+
+size_t evcoll_plain_segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    (void) shape;
+    return choice->parameter[EVCOLL_SEGMENT_SIZE];
+}

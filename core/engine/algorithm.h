@@ -13,7 +13,7 @@ typedef enum {
     EVCOLL_RADIX,        /* of a k-nomial tree or an exchange */
     EVCOLL_SENDERS,      /* ranks per node that each take a slice; capped by the smallest node */
     EVCOLL_CHUNK_SIZE,   /* bytes per shared-memory slot; capped by the slot */
-    EVCOLL_PATIENCE,     /* microseconds after which a missing node counts as late */
+    EVCOLL_PATIENCE,     /* microseconds after which a missing node or rank counts as late */
     EVCOLL_PEERS,        /* peers that an alltoall sends to at once */
     EVCOLL_PARAMETERS
 } evcoll_parameter_t;
@@ -94,8 +94,8 @@ struct evcoll_algorithm {
     void (*build)(evcoll_operation_t *operation);
     /* Whether a blocking call may run each step as it is added; NULL for never. */
     bool (*direct)(const evcoll_operation_t *operation);
-    /* For a builder whose steps come later: the most memory that it takes besides them. NULL for a
-     * reduction's window of segments from each node, and from each rank of its own. */
+    /* For a builder whose steps come later: the most memory that it takes besides them, once
+     * set-up is over. NULL for none. */
     size_t (*most_scratch)(const evcoll_operation_t *operation);
     const void *variant; /* for functions that several descriptors share */
 };
@@ -111,6 +111,9 @@ const char *evcoll_algorithm_objection(const evcoll_algorithm_t *algorithm,
 
 /* The algorithm with its usual parameters. */
 evcoll_choice_t evcoll_usual_choice(const evcoll_algorithm_t *algorithm);
+
+/* A descriptor's `segment`, where that is just its segment size. */
+size_t evcoll_plain_segment(const evcoll_choice_t *choice, const evcoll_shape_t *shape);
 
 /* How many segments the choice cuts such a call into; at least 1. */
 size_t evcoll_segment_count(const evcoll_choice_t *choice, const evcoll_shape_t *shape);

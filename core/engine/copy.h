@@ -4,7 +4,7 @@
 
 #include "core/engine/transport.h"
 
-/* What one thread has learnt about its readers. */
+/* What one writer has learnt about its readers. */
 typedef struct {
     unsigned countdown; /* copies until the next trial */
     int evidence;       /* above zero: they are far */

@@ -1,4 +1,5 @@
 /* A context's queue: operations become active in order, a few at a time, and are built then. */
+#include "core/engine/describe.h"
 #include "core/engine/steps.h"
 
 #include <stdlib.h>
@@ -7,16 +8,13 @@ enum {
     /* Enough that one operation's pipeline fills while the one before it drains. Operations that
      * are active together have distinct tags. */
     MOST_ACTIVE = 4,
-    /* A receive from any peer must not catch a later operation's message. Each root waits for every
-     * node, and no rank gets a ring's length ahead of its node, so ranks stay within MOST_ACTIVE
-     * tolerant operations per rank, plus two rings, of each other. */
+    /* A receive from any peer must not catch a later operation's message. An operation without a
+     * root holds all ranks together. Each root waits for every node, and no rank gets a ring's
+     * length ahead of its node, as an election or a roll call waits for its ballots to be free. So
+     * ranks stay within MOST_ACTIVE tolerant operations per rank, plus two rings, of each other. */
     OPEN_TAGS = 1 << 15,
     /* With one root, they stay within one. */
     PERSISTENT_OPEN_TAGS = 2,
-    LONG_MESSAGE = 65536,
-    /* A last-level cache, and the ranks that share it at most, as is usual on servers. */
-    CACHE_BYTES = 32 << 20,
-    RANKS_PER_CACHE = 8,
     /* What the steps of an operation that grows take at most, per rank that it may meet. */
     STEP_BYTES_PER_RANK = 4096
 };
@@ -101,61 +99,6 @@ bool evcoll_context_busy(const evcoll_context_t *context)
 size_t evcoll_context_peak_scratch(const evcoll_context_t *context)
 {
     return context->peak_scratch;
-}
-
-/* Cuts the message into equal segments, no longer than the algorithm asks unless one element is. */
-static inline void cut_segments(evcoll_operation_t *operation)
-{
-    const evcoll_call_t *call = &operation->call;
-    const evcoll_algorithm_t *algorithm = operation->choice.algorithm;
-    operation->segment_bytes = call->bytes;
-    operation->segments = 1;
-    /* No algorithm asks for less than its segment size. */
-    if (algorithm->segment == NULL ||
-        call->bytes <= operation->choice.parameter[EVCOLL_SEGMENT_SIZE]) {
-        return;
-    }
-    const evcoll_layout_t *layout = operation->context->layout;
-    const evcoll_shape_t shape = {call->collective, call->order,   call->bytes,
-                                  layout->ranks,    layout->nodes, layout->most_per_node};
-    const size_t longest = algorithm->segment(&operation->choice, &shape);
-    if (longest >= call->bytes) {
-        return;
-    }
-    const size_t elements = call->bytes / call->element;
-    const size_t count = evcoll_divide_up(elements, evcoll_max(longest / call->element, 1));
-    operation->segment_bytes = evcoll_divide_up(elements, count) * call->element;
-    operation->segments = evcoll_divide_up(call->bytes, operation->segment_bytes);
-}
-
-/* Between nodes the network sets the pace, and steps send on what they have written. */
-static bool outgrows_caches(const evcoll_operation_t *operation)
-{
-    const evcoll_context_t *context = operation->context;
-    const evcoll_call_t *call = &operation->call;
-    const size_t blocks = call->collective == EVCOLL_ALLTOALL ? (size_t) context->layout->ranks : 1;
-    const size_t buffers = call->input == call->output ? 1 : 2;
-    const size_t sharers = evcoll_min((size_t) context->layout->ranks, RANKS_PER_CACHE);
-    return sharers * buffers * blocks * call->bytes >= CACHE_BYTES && context->layout->nodes == 1;
-}
-
-static inline void describe(evcoll_operation_t *operation, const evcoll_call_t *call,
-                            const evcoll_choice_t *choice)
-{
-    operation->call = *call;
-    operation->choice = *choice;
-    operation->window = evcoll_max(choice->parameter[EVCOLL_WINDOW], 1);
-    cut_segments(operation);
-
-    /* A barrier has no buffers, but its empty spans still need addresses. */
-    operation->input.address = call->input != NULL ? (char *) call->input : (char *) operation;
-    operation->input.pitch = operation->segment_bytes;
-    operation->input.read_only = true;
-    operation->output.address = call->output != NULL ? call->output : (char *) operation;
-    operation->output.pitch = operation->segment_bytes;
-    operation->output.reader = call->bytes >= LONG_MESSAGE && outgrows_caches(operation)
-                                   ? EVCOLL_READ_MUCH_LATER
-                                   : EVCOLL_READ_HERE;
 }
 
 static inline void build(evcoll_operation_t *operation)
@@ -255,7 +198,7 @@ static void pass(evcoll_context_t *context)
         if (context->status != EVCOLL_OK) {
             operation->status = context->status;
         }
-        context->idle->lengthy |= operation->call.bytes >= LONG_MESSAGE;
+        context->idle->lengthy |= operation->call.bytes >= EVCOLL_LONG_MESSAGE;
         context->idle->paced |= operation->segments > 1 && context->layout->nodes > 1;
         evcoll_graph_pass(operation);
         if (context->moved && context->node != NULL && operation->status == EVCOLL_OK) {
@@ -355,7 +298,7 @@ int evcoll_run(evcoll_context_t *context, const evcoll_call_t *call, const evcol
         return context->status;
     }
     evcoll_operation_t *operation = &context->blocking;
-    describe(operation, call, choice);
+    evcoll_describe(operation, call, choice);
     if (choice->algorithm->direct != NULL && !evcoll_context_busy(context) &&
         choice->algorithm->direct(operation)) {
         return run_directly(context, operation);
@@ -380,23 +323,20 @@ evcoll_operation_t *evcoll_operation_create(evcoll_context_t *context, const evc
         return NULL;
     }
     *operation = (evcoll_operation_t){.context = context, .finished = finished, .owner = owner};
-    describe(operation, call, choice);
+    evcoll_describe(operation, call, choice);
     return operation;
 }
 
 /* Which steps an operation that grows will have depends on who arrives when, so it gets room for
- * the most: scratch for every node and every rank of its own. Pages that it never touches are free.
- */
+ * the most. */
 static size_t room_to_grow(const evcoll_operation_t *operation)
 {
     const evcoll_layout_t *layout = operation->context->layout;
-    const size_t spans = 2 * (size_t) (layout->nodes + layout->most_per_node);
-    const size_t depth = evcoll_min(operation->window, operation->segments);
-    const size_t scratch = operation->call.combine != NULL ? depth * operation->segment_bytes : 0;
     const evcoll_algorithm_t *algorithm = operation->choice.algorithm;
-    return (algorithm->most_scratch != NULL ? algorithm->most_scratch(operation)
-                                            : spans * scratch) +
-           ((size_t) layout->ranks + spans) * STEP_BYTES_PER_RANK;
+    const size_t meetings =
+        (size_t) layout->ranks + 2 * (size_t) (layout->nodes + layout->most_per_node);
+    return meetings * STEP_BYTES_PER_RANK +
+           (algorithm->most_scratch != NULL ? algorithm->most_scratch(operation) : 0);
 }
 
 int evcoll_operation_prepare(evcoll_operation_t *operation)

@@ -52,7 +52,8 @@ struct evcoll_step {
     bool awake;
 };
 
-/* A node's shared memory has two channels: contributions go up, and results come down. */
+/* A node's shared memory has two channels: contributions go up, and results come down. An
+ * operation that needs only one may borrow the other. */
 typedef enum {
     EVCOLL_UP,
     EVCOLL_DOWN,

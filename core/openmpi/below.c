@@ -13,8 +13,8 @@ int evcoll_call_below(const evcoll_module_t *module, const evcoll_arguments_t *a
 {
     const evcoll_below_t *below = &module->below;
     ompi_communicator_t *comm = module->comm;
-    const evcoll_buffer_t *in = &arguments->send;
-    const evcoll_buffer_t *out = &arguments->receive;
+    const evcoll_typed_t *in = &arguments->send;
+    const evcoll_typed_t *out = &arguments->receive;
     const int count = (int) out->count;
     switch (arguments->collective) {
     case EVCOLL_BCAST:

@@ -26,13 +26,13 @@
         return evcoll_dispatch((evcoll_module_t *) module, &given, &form);                         \
     }
 
-EVCOLL_INLINE evcoll_buffer_t buffer(const void *address, int count, ompi_datatype_t *type)
+EVCOLL_INLINE evcoll_typed_t buffer(const void *address, int count, ompi_datatype_t *type)
 {
-    return (evcoll_buffer_t){(void *) address, (size_t) count, type};
+    return (evcoll_typed_t){(void *) address, (size_t) count, type};
 }
 
-EVCOLL_INLINE evcoll_arguments_t describe(evcoll_collective_t collective, evcoll_buffer_t send,
-                                          evcoll_buffer_t receive, ompi_op_t *op, int root)
+EVCOLL_INLINE evcoll_arguments_t describe(evcoll_collective_t collective, evcoll_typed_t send,
+                                          evcoll_typed_t receive, ompi_op_t *op, int root)
 {
     return (evcoll_arguments_t){collective, send, receive, op, root};
 }

@@ -23,6 +23,8 @@
 #undef PACKAGE_VERSION
 #include "config.h"
 
+#include "core/engine/inline.h"
+
 #if OMPI_MAJOR_VERSION == 4
 typedef mca_coll_base_component_2_0_0_t evcoll_mca_component_t;
 typedef char *evcoll_info_text_t;
@@ -34,9 +36,6 @@ typedef const char *evcoll_info_text_t;
 #define EVCOLL_MCA_VERSION MCA_COLL_BASE_VERSION_2_4_0
 #define EVCOLL_PROGRESS_COUNTS_CALLBACKS true
 #endif
-
-/* For the path of a small blocking call, on which a function call is a cost that shows. */
-#define EVCOLL_INLINE static inline __attribute__((always_inline))
 
 /* The bit of `c_assertions` that lets even messages with negative tags overtake each other; 0 if
  * this communicator's never do. */

@@ -255,6 +255,6 @@ bool evcoll_module_has_tags(const evcoll_module_t *module)
 evcoll_lane_t *evcoll_module_persistent_lane(evcoll_module_t *module, const evcoll_choice_t *choice,
                                              size_t bytes)
 {
-    evcoll_hierarchy_options_t hierarchy = {.eager = true, .largest_call = bytes};
+    evcoll_hierarchy_options_t hierarchy = {.largest_call = bytes > 0 ? bytes : 1};
     return open_lane(module, true, choice->algorithm->component == EVCOLL_HAN ? &hierarchy : NULL);
 }

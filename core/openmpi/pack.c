@@ -16,7 +16,7 @@ typedef struct {
     size_t block_bytes;
 } grid_t;
 
-static bool as_grid(const evcoll_buffer_t *buffer, grid_t *grid)
+static bool as_grid(const evcoll_typed_t *buffer, grid_t *grid)
 {
     const opal_datatype_t *type = &buffer->type->super;
     const ptrdiff_t extent = evcoll_extent(buffer->type);
@@ -76,7 +76,7 @@ EVCOLL_INLINE void copy_grid(grid_t grid, char *packed, bool packing)
     }
 }
 
-static void convert(const evcoll_buffer_t *buffer, char *packed, bool packing)
+static void convert(const evcoll_typed_t *buffer, char *packed, bool packing)
 {
     const opal_datatype_t *type = &buffer->type->super;
     opal_convertor_t convertor;
@@ -95,7 +95,7 @@ static void convert(const evcoll_buffer_t *buffer, char *packed, bool packing)
     OBJ_DESTRUCT(&convertor);
 }
 
-void evcoll_pack(void *packed, const evcoll_buffer_t *from)
+void evcoll_pack(void *packed, const evcoll_typed_t *from)
 {
     grid_t grid;
     if (as_grid(from, &grid)) {
@@ -105,7 +105,7 @@ void evcoll_pack(void *packed, const evcoll_buffer_t *from)
     }
 }
 
-void evcoll_unpack(const evcoll_buffer_t *to, const void *packed)
+void evcoll_unpack(const evcoll_typed_t *to, const void *packed)
 {
     grid_t grid;
     if (as_grid(to, &grid)) {

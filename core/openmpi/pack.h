@@ -8,7 +8,7 @@ typedef struct {
     void *address; /* may be MPI_BOTTOM, which is NULL */
     size_t count;
     ompi_datatype_t *type;
-} evcoll_buffer_t;
+} evcoll_typed_t;
 
 static inline ptrdiff_t evcoll_extent(const ompi_datatype_t *type)
 {
@@ -33,7 +33,7 @@ static inline void *evcoll_first_byte(const void *address, const ompi_datatype_t
     return evcoll_displace(address, type->super.true_lb);
 }
 
-void evcoll_pack(void *packed, const evcoll_buffer_t *from);
-void evcoll_unpack(const evcoll_buffer_t *to, const void *packed);
+void evcoll_pack(void *packed, const evcoll_typed_t *from);
+void evcoll_unpack(const evcoll_typed_t *to, const void *packed);
 
 #endif

@@ -14,9 +14,8 @@ static bool stage_reduction(evcoll_payload_t *payload, const evcoll_arguments_t 
                             int rank)
 {
     evcoll_call_t *call = &payload->call;
-    const evcoll_buffer_t *result = &arguments->receive;
-    const evcoll_buffer_t *own =
-        arguments->send.address == MPI_IN_PLACE ? result : &arguments->send;
+    const evcoll_typed_t *result = &arguments->receive;
+    const evcoll_typed_t *own = arguments->send.address == MPI_IN_PLACE ? result : &arguments->send;
     const bool receives = call->collective == EVCOLL_ALLREDUCE || rank == call->root;
     call->combine = evcoll_combine;
     call->operand = &payload->combiner;
@@ -43,8 +42,8 @@ static bool stage_alltoall(evcoll_payload_t *payload, const evcoll_arguments_t *
 {
     evcoll_call_t *call = &payload->call;
     const bool in_place = arguments->send.address == MPI_IN_PLACE;
-    evcoll_buffer_t source = in_place ? arguments->receive : arguments->send;
-    evcoll_buffer_t target = arguments->receive;
+    evcoll_typed_t source = in_place ? arguments->receive : arguments->send;
+    evcoll_typed_t target = arguments->receive;
     source.count *= ranks;
     target.count *= ranks;
     call->input = evcoll_first_byte(source.address, source.type);

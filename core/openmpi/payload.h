@@ -8,8 +8,8 @@
 /* Bcast has its one buffer as `receive`. For alltoall, counts are those of one block. */
 typedef struct {
     evcoll_collective_t collective;
-    evcoll_buffer_t send;
-    evcoll_buffer_t receive;
+    evcoll_typed_t send;
+    evcoll_typed_t receive;
     ompi_op_t *op; /* NULL unless it is a reduction */
     int root;
 } evcoll_arguments_t;
@@ -41,8 +41,8 @@ EVCOLL_INLINE evcoll_call_t evcoll_call_of(const evcoll_arguments_t *arguments)
 EVCOLL_INLINE bool evcoll_use_directly(evcoll_call_t *call, const evcoll_arguments_t *arguments,
                                        int rank)
 {
-    const evcoll_buffer_t *send = &arguments->send;
-    const evcoll_buffer_t *receive = &arguments->receive;
+    const evcoll_typed_t *send = &arguments->send;
+    const evcoll_typed_t *receive = &arguments->receive;
     const bool in_place = send->address == MPI_IN_PLACE;
     switch (arguments->collective) {
     case EVCOLL_BCAST:
@@ -72,8 +72,8 @@ EVCOLL_INLINE bool evcoll_use_directly(evcoll_call_t *call, const evcoll_argumen
 /* A call with whatever it needs besides the user's buffers. It must not move. */
 typedef struct {
     evcoll_call_t call;
-    evcoll_buffer_t source; /* packed into the call's input, unless its type is NULL */
-    evcoll_buffer_t target; /* unpacked from its output, likewise */
+    evcoll_typed_t source; /* packed into the call's input, unless its type is NULL */
+    evcoll_typed_t target; /* unpacked from its output, likewise */
     void *staging;
     evcoll_combiner_t combiner;
 } evcoll_payload_t;

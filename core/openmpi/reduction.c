@@ -183,8 +183,8 @@ static void combine_batch(const evcoll_combiner_t *combiner, void *to, const voi
         ompi_op_reduce(combiner->op, (void *) left, to, (int) count, type);
         return;
     }
-    const evcoll_buffer_t source = {as_packed ? (void *) left : combiner->left, count, type};
-    const evcoll_buffer_t target = {combiner->right, count, type};
+    const evcoll_typed_t source = {as_packed ? (void *) left : combiner->left, count, type};
+    const evcoll_typed_t target = {combiner->right, count, type};
     if (!as_packed) {
         evcoll_unpack(&source, left);
     }

@@ -161,6 +161,11 @@ static void destroy(evcoll_request_t *request)
 {
     ompi_request_t *base = &request->super.super;
     ompi_communicator_t *comm = request->module->comm;
+    /* The bindings may have hooked it, to release the operation and datatypes that they retain,
+     * just as another thread completed it. */
+    if (base->req_complete_cb != NULL) {
+        base->req_complete_cb(base);
+    }
     evcoll_payload_destroy(&request->payload);
     if (base->req_persistent) {
         dismantle_persistent(request);
@@ -260,9 +265,6 @@ static evcoll_request_t *allocate(evcoll_module_t *module, bool persistent)
     base->req_start = start;
     base->req_cancel = cancel;
     base->req_free = free_request;
-    /* The bindings may have hooked a spare just as another thread completed it. */
-    base->req_complete_cb = NULL;
-    memset(&request->super.data, 0, sizeof request->super.data);
     base->req_mpi_object.comm = module->comm;
     OBJ_RETAIN(module->comm);
     request->module = module;

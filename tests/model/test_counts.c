@@ -185,6 +185,21 @@ static void check_scratch(model_job_t *job)
     model_expect("heap for 1 GiB", outcome->peak_heap, outcome->peak_scratch, heap);
 }
 
+static void a_persistent_request_sets_little_aside(void **state)
+{
+    (void) state;
+    const model_conditions_t conditions = model_calm(1);
+    for (evcoll_collective_t kind = EVCOLL_REDUCE; kind <= EVCOLL_ALLREDUCE; kind++) {
+        for (int nodes = 1; nodes <= 3; nodes += 2) {
+            model_job_t *job = model_block_job(nodes, nodes == 1 ? 64 : 8);
+            model_call_t *call = model_add_default(job, kind, EVCOLL_ANY_ORDER, 8 * MODEL_MIB);
+            call->mode = EVCOLL_PERSISTENT;
+            call->context = 1;
+            model_expect("heap", model_run_cleanly(job, &conditions)->peak_heap, 1, 2 * MODEL_MIB);
+        }
+    }
+}
+
 static void scratch_does_not_follow_the_message(void **state)
 {
     (void) state;
@@ -291,6 +306,7 @@ int main(void)
         cmocka_unit_test(a_large_allreduce_meets_the_lower_bound),
         cmocka_unit_test(a_large_alltoall_meets_the_lower_bound),
         cmocka_unit_test(an_aggregated_alltoall_sends_one_message_to_each_node),
+        cmocka_unit_test(a_persistent_request_sets_little_aside),
         cmocka_unit_test(scratch_does_not_follow_the_message),
         cmocka_unit_test(nobody_reads_every_flag_of_a_large_node),
     };

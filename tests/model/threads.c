@@ -96,7 +96,7 @@ static bool copy_from(evcoll_transport_t *self, int process, void *to, const voi
                       size_t bytes)
 {
     (void) process;
-    copy(self, to, from, bytes);
+    copy(self, to, from, bytes, EVCOLL_READ_HERE);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "tests/mpi/cases/cases.h"
+#include "tests/mpi/support/persistent.h"
 #include "tests/mpi/support/shim.h"
 
 static bool has_neighbours(void)
@@ -106,6 +107,30 @@ static void budget(void)
     }
 }
 
+static size_t shared_bytes_of_a_new_communicator(void)
+{
+    MPI_Comm comm = evcoll_eager_duplicate(MPI_COMM_WORLD);
+    MPI_Barrier(comm);
+    const size_t bytes = evcoll_observe_number("shared_bytes", comm);
+    MPI_Comm_free(&comm);
+    return bytes;
+}
+
+/* Each persistent request has rings of its own, and a barrier's need hold nothing. */
+static void small_rings(void)
+{
+    MPI_Request requests[20];
+    const size_t before = shared_bytes_of_a_new_communicator();
+    for (size_t i = 0; i < LENGTH(requests); i++) {
+        MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &requests[i]);
+    }
+    const size_t after = shared_bytes_of_a_new_communicator();
+    EXPECT(after >= before / 3, "barriers left room for %zu bytes, not %zu", after, before);
+    for (size_t i = 0; i < LENGTH(requests); i++) {
+        MPI_Request_free(&requests[i]);
+    }
+}
+
 static volatile sig_atomic_t interrupted;
 
 static void note_signal(int signal_number)
@@ -146,6 +171,6 @@ static void killed(void)
 }
 
 const evcoll_case_t evcoll_memory_cases[] = {
-    {"memory", memory},   {"refusals", refusals}, {"budget", budget},
+    {"memory", memory},   {"refusals", refusals}, {"budget", budget}, {"small-rings", small_rings},
     {"signals", signals}, {"killed", killed},     {NULL, NULL},
 };

@@ -1,0 +1,72 @@
+/* Turns a call and a choice into an operation's segments and buffers. Inline, since every small
+ * blocking call does it. */
+#ifndef EVCOLL_ENGINE_DESCRIBE_H
+#define EVCOLL_ENGINE_DESCRIBE_H
+
+#include "core/engine/operation.h"
+
+enum {
+    EVCOLL_LONG_MESSAGE = 65536,
+    /* A last-level cache, and the ranks that share it at most, as is usual on servers. */
+    EVCOLL_CACHE_BYTES = 32 << 20,
+    EVCOLL_RANKS_PER_CACHE = 8
+};
+
+/* Cuts the message into equal segments, no longer than the algorithm asks unless one element is. */
+static inline void evcoll_cut_segments(evcoll_operation_t *operation)
+{
+    const evcoll_call_t *call = &operation->call;
+    const evcoll_algorithm_t *algorithm = operation->choice.algorithm;
+    operation->segment_bytes = call->bytes;
+    operation->segments = 1;
+    /* No algorithm asks for less than its segment size. */
+    if (algorithm->segment == NULL ||
+        call->bytes <= operation->choice.parameter[EVCOLL_SEGMENT_SIZE]) {
+        return;
+    }
+    const evcoll_layout_t *layout = operation->context->layout;
+    const evcoll_shape_t shape = {call->collective, call->order,   call->bytes,
+                                  layout->ranks,    layout->nodes, layout->most_per_node};
+    const size_t longest = algorithm->segment(&operation->choice, &shape);
+    if (longest >= call->bytes) {
+        return;
+    }
+    const size_t elements = call->bytes / call->element;
+    const size_t count = evcoll_divide_up(elements, evcoll_max(longest / call->element, 1));
+    operation->segment_bytes = evcoll_divide_up(elements, count) * call->element;
+    operation->segments = evcoll_divide_up(call->bytes, operation->segment_bytes);
+}
+
+/* Between nodes the network sets the pace, and steps send on what they have written. */
+static inline bool evcoll_outgrows_caches(const evcoll_operation_t *operation)
+{
+    const evcoll_context_t *context = operation->context;
+    const evcoll_call_t *call = &operation->call;
+    const size_t blocks = call->collective == EVCOLL_ALLTOALL ? (size_t) context->layout->ranks : 1;
+    const size_t buffers = call->input == call->output ? 1 : 2;
+    const size_t sharers = evcoll_min((size_t) context->layout->ranks, EVCOLL_RANKS_PER_CACHE);
+    return sharers * buffers * blocks * call->bytes >= EVCOLL_CACHE_BYTES &&
+           context->layout->nodes == 1;
+}
+
+static inline void evcoll_describe(evcoll_operation_t *operation, const evcoll_call_t *call,
+                                   const evcoll_choice_t *choice)
+{
+    operation->call = *call;
+    operation->choice = *choice;
+    operation->window = evcoll_max(choice->parameter[EVCOLL_WINDOW], 1);
+    evcoll_cut_segments(operation);
+
+    /* A barrier has no buffers, but its empty spans still need addresses. */
+    operation->input.address = call->input != NULL ? (char *) call->input : (char *) operation;
+    operation->input.pitch = operation->segment_bytes;
+    operation->input.read_only = true;
+    operation->output.address = call->output != NULL ? call->output : (char *) operation;
+    operation->output.pitch = operation->segment_bytes;
+    operation->output.reader =
+        call->bytes >= EVCOLL_LONG_MESSAGE && evcoll_outgrows_caches(operation)
+            ? EVCOLL_READ_MUCH_LATER
+            : EVCOLL_READ_HERE;
+}
+
+#endif
