@@ -131,8 +131,8 @@ static void an_exact_reduce_keeps_only_the_root(void **state)
 
 static void one_rank_waits(const run_t *run)
 {
-    const int root = run->outcome->early_calls[ROOT] == 0;
-    model_expect("ranks that wait", (size_t) (run->waiting + root), 1, 1);
+    const size_t root = run->outcome->early_calls[ROOT] == 0;
+    model_expect("ranks that wait", (size_t) run->waiting + root, 1, 1);
 }
 
 static void a_message_longer_than_the_rings_keeps_one_rank(void **state)
