@@ -10,7 +10,9 @@ expect_report '.nodes == 3'
 ! is_quick || exit 0
 
 # All 24 orders of four ranks on two hosts.
-check 2x2 "${cases[@]}" placements digits links spawn
+check 2x2 "${cases[@]}" placements digits links
+# Open MPI 5.0's remote daemon sometimes crashes in MPI_Comm_spawn, also without evcoll.
+[ "${OMPI_VERSION%%.*}" -ge 5 ] || check 2x2 "${cases[@]}" spawn
 # More nodes than a tree's first level has, and not a power of two.
 check 1,2,1,1,1 --map-by node "${cases[@]}" algorithms late links
 
