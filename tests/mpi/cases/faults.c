@@ -107,6 +107,10 @@ static void failing_posts(void)
 /* Each allocation in turn, from a communicator's creation to the end of its first call. */
 static void visit_failing_allocation(evcoll_recipe_t recipe, evcoll_dice_t *dice)
 {
+    if (!evcoll_test.thorough && recipe.forced.algorithm != NULL &&
+        recipe.collective != EVCOLL_BARRIER) {
+        return; /* one collective is enough to reach the allocations that read a key */
+    }
     recipe.mode = EVCOLL_NONBLOCKING;
     recipe.atoms = 20000;
     recipe.op = EVCOLL_OP_ADD;
@@ -119,8 +123,9 @@ static void visit_failing_allocation(evcoll_recipe_t recipe, evcoll_dice_t *dice
         evcoll_shim_fail_allocation(is_victim ? failing : 0);
         renew(&recipe);
         const bool survived = survives(&recipe);
+        const bool failed_here = evcoll_shim_allocation_failed();
         evcoll_shim_fail_allocation(0);
-        reached = anywhere(is_victim && evcoll_shim_allocations() >= failing);
+        reached = anywhere(failed_here);
         EXPECT(survived || reached, "an error without a cause");
         if (survived) {
             MPI_Comm_free(&recipe.comm);
@@ -131,8 +136,7 @@ static void visit_failing_allocation(evcoll_recipe_t recipe, evcoll_dice_t *dice
 
 static void failing_allocations(void)
 {
-    return_errors(visit_failing_allocation,
-                  EVCOLL_TOUR_AUTO | (evcoll_test.thorough ? EVCOLL_TOUR_USUAL : 0));
+    return_errors(visit_failing_allocation, EVCOLL_TOUR_AUTO | EVCOLL_TOUR_USUAL);
 }
 
 const evcoll_case_t evcoll_fault_cases[] = {

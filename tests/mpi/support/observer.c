@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tests/mpi/support/shim.h"
 #include "tests/mpi/support/steering.h"
 
 static MPI_T_pvar_session session;
@@ -126,7 +127,8 @@ void evcoll_expect_server(const evcoll_recipe_t *recipe)
     EXPECT(server.text[0] != '\0' && (strcmp(server.text, "stock") == 0) == recipe->stock,
            "the call was served by \"%s\"", server.text);
     const evcoll_algorithm_t *forced = recipe->forced.algorithm;
-    if (forced == NULL) {
+    /* Keys that a rank had no memory to read are ignored, like any that are bad. */
+    if (forced == NULL || evcoll_shim_allocation_failed()) {
         return;
     }
     const bool obeyed = strcmp(server.text, evcoll_choice_label(&recipe->forced).text) == 0;

@@ -85,6 +85,11 @@ void evcoll_shim_fail_allocation(size_t number)
     failing_allocation = number;
 }
 
+bool evcoll_shim_allocation_failed(void)
+{
+    return failing_allocation != 0 && allocations >= failing_allocation;
+}
+
 void evcoll_shim_refuse(evcoll_refusal_t refusal, bool refused)
 {
     refusing[refusal] = refused;

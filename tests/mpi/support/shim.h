@@ -30,6 +30,8 @@ void evcoll_shim_at_start(void (*action)(void));
 size_t evcoll_shim_allocations(void);
 /* Fails the one with this number; 0 for none. */
 void evcoll_shim_fail_allocation(size_t number);
+/* Whether that one has been reached. */
+bool evcoll_shim_allocation_failed(void);
 void evcoll_shim_refuse(evcoll_refusal_t refusal, bool refused);
 /* How many such calls evcoll has made, refused or not. Every mapping is checked on the way: its
  * file must have no name, be closed to other users, and have pages reserved. */
