@@ -1,5 +1,5 @@
 #!/bin/bash
-# Simulates the figures of docs/simulation.md and draws them. It takes about three minutes.
+# Simulates the figures of docs/simulation.md and draws them. It takes about five minutes.
 #
 #   bench/simulator/figures.sh BUILD_TREE DATA_FOLDER
 #
