@@ -151,6 +151,23 @@ static bool needs_bisecting(const evcoll_notebook_t *notebook, const evcoll_poin
            (!evcoll_point_entry(low, &builtin) && !evcoll_point_entry(high, &builtin));
 }
 
+static void race_one(run_t *run, const evcoll_stop_t *stop, evcoll_purpose_t purpose,
+                     evcoll_choice_t choice, size_t duels)
+{
+    evcoll_race(&run->track, stop, purpose, &(evcoll_choices_t){&choice, 1}, duels);
+}
+
+/* `end` was raced before the winner of `middle` was known. */
+static void carry_back(run_t *run, const evcoll_point_t *middle, const evcoll_point_t *end)
+{
+    const evcoll_entry_t *winner = evcoll_winner(run->track.notebook, middle);
+    if (winner != NULL && evcoll_point_entry(end, &winner->choice) == NULL) {
+        announce(run, "confirming", &end->shape);
+        race_one(run, &(evcoll_stop_t){end->shape, end->weight}, EVCOLL_FOR_TRAINING,
+                 winner->choice, 0);
+    }
+}
+
 static void bisect(run_t *run, const evcoll_point_t *low, const evcoll_point_t *high)
 {
     if (low == NULL || high == NULL || !evcoll_point_leader(low) || !evcoll_point_leader(high) ||
@@ -167,15 +184,11 @@ static void bisect(run_t *run, const evcoll_point_t *low, const evcoll_point_t *
     train(run, &stop, 0, INFINITY);
     const evcoll_point_t *middle = evcoll_notebook_point(run->track.notebook, &stop.shape);
     if (middle != NULL && middle->purpose == EVCOLL_FOR_TRAINING) {
+        carry_back(run, middle, low);
+        carry_back(run, middle, high);
         bisect(run, low, middle);
         bisect(run, middle, high);
     }
-}
-
-static void race_one(run_t *run, const evcoll_stop_t *stop, evcoll_purpose_t purpose,
-                     evcoll_choice_t choice, size_t duels)
-{
-    evcoll_race(&run->track, stop, purpose, &(evcoll_choices_t){&choice, 1}, duels);
 }
 
 /* A leader whose lead is too small to prove on its own size gets a full hearing on the next ones.

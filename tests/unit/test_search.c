@@ -2,10 +2,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/decision/hash.h"
 #include "tests/unit/unit.h"
 #include "tuning/learn.h"
 #include "tuning/penalty.h"
 #include "tuning/search.h"
+#include "tuning/verdict.h"
 
 static const double alpha = 20e-6, beta = 1e-9;
 
@@ -341,6 +343,41 @@ static void repairs_a_loss_on_a_held_out_call(void **state)
     destroy(world);
 }
 
+/* Every choice is good at some sizes and bad at others, with no pattern. */
+static double erratic(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    const uint64_t name = evcoll_hash_text(EVCOLL_HASH_START, evcoll_choice_label(choice).text);
+    return plausible(choice, shape) * (1 + evcoll_uniform(name, shape->bytes));
+}
+
+static void a_size_found_by_bisection_lends_its_winner_to_both_sides(void **state)
+{
+    (void) state;
+    world_t *world = create(erratic, &chain);
+    world->noise = 0;
+    tune(world);
+    const evcoll_notebook_t *notebook = &world->notebook;
+    size_t bisections = 0;
+    for (size_t i = 0; i < notebook->point_count; i++) {
+        const evcoll_point_t *point = notebook->points[i];
+        const evcoll_point_t *below = evcoll_notebook_below(notebook, &point->shape);
+        const evcoll_point_t *above = evcoll_notebook_above(notebook, &point->shape);
+        /* Points are kept in the order of their first races. */
+        size_t earlier = 0;
+        for (size_t j = 0; j < i; j++) {
+            earlier += notebook->points[j] == below || notebook->points[j] == above;
+        }
+        const evcoll_entry_t *winner = evcoll_winner(notebook, point);
+        if (point->purpose == EVCOLL_FOR_TRAINING && earlier == 2 && winner != NULL) {
+            assert_non_null(evcoll_point_entry(below, &winner->choice));
+            assert_non_null(evcoll_point_entry(above, &winner->choice));
+            bisections++;
+        }
+    }
+    assert_true(bisections > 0);
+    destroy(world);
+}
+
 static void keeps_the_budget_and_resumes(void **state)
 {
     (void) state;
@@ -374,6 +411,7 @@ int main(void)
         cmocka_unit_test(widens_the_search_where_the_model_is_wrong),
         cmocka_unit_test(never_chooses_an_algorithm_that_gave_wrong_data),
         cmocka_unit_test(repairs_a_loss_on_a_held_out_call),
+        cmocka_unit_test(a_size_found_by_bisection_lends_its_winner_to_both_sides),
         cmocka_unit_test(keeps_the_budget_and_resumes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
