@@ -4,7 +4,8 @@
 # A page's ```sh blocks run in order, in one shell, in an empty folder that holds ./program. A comment
 # on the line before a block changes that: <!-- long --> leaves it to the long mode, and
 # <!-- not run: REASON --> leaves it out. Every evcoll command in any block, and every example of
-# --help, must at least be one that the parser accepts. Links must lead somewhere.
+# --help, must at least be one that the parser accepts. Links must lead to a file, and to one of
+# its headings if they name one.
 . "$EVCOLL_SOURCE/tests/lib.sh"
 
 # runnable PAGE SKIP: its blocks, but for those after a comment that matches SKIP.
@@ -32,11 +33,23 @@ parse_commands() {
         done
 }
 
+prose() {
+    sed '/^```/,/^```/d' "$1"
+}
+
+# The names by which links reach a page's headings.
+anchors() {
+    prose "$1" | sed -En '/^#+ /{s/^#+ //; s/[^[:alnum:]_ -]//g; s/ /-/g; s/.*/\L&/p}'
+}
+
 check_links() {
-    local target
-    sed '/^```/,/^```/d' "$1" | { grep -Eo '\]\([^):#]+[)#]' || true; } | while read -r target; do
-        target=${target:2:-1}
-        [ -e "${1%/*}/$target" ] || fail "$1 links to $target, which does not exist"
+    local link file anchor
+    prose "$1" | { grep -Eo '\]\([^):]+\)' || true; } | while read -r link; do
+        IFS='#' read -r file anchor <<<"${link:2:-1}"
+        file=${1%/*}/${file:-${1##*/}}
+        [ -e "$file" ] || fail "$1 links to $file, which does not exist"
+        [ -z "$anchor" ] || grep -qxF -e "$anchor" <(anchors "$file") ||
+            fail "$1 links to #$anchor in $file, which has no such heading"
     done
 }
 
@@ -77,4 +90,5 @@ for page in "$EVCOLL_SOURCE"/*.md "$EVCOLL_SOURCE"/docs/*.md; do
     check_page "$page" &
     wait $! || broken+=("${page##*/}")
 done
+check_links "$EVCOLL_SOURCE/tests/model/README.md"
 [ ${#broken[@]} = 0 ] || fail "broken pages: ${broken[*]}"
