@@ -53,7 +53,7 @@ EVCOLL_INLINE evcoll_buffers_t evcoll_buffers_of(evcoll_collective_t collective,
         arguments->receive_type != NULL) {
         evcoll_measure_counts(&buffers);
     }
-    if (descriptor->lengths != EVCOLL_EQUAL_LENGTHS || arguments->receive_type == NULL) {
+    if (descriptor->lengths != EVCOLL_EQUAL_LENGTHS || !evcoll_has_data(collective)) {
         return buffers;
     }
     const size_t inputs = evcoll_side_blocks(descriptor->input, rank, arguments->root, ranks);

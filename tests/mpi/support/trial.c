@@ -143,16 +143,19 @@ static int call(evcoll_trial_t *trial)
     void *ignored = garbage[recipe->seed % LENGTH(garbage)];
     const void *no_array = garbage[recipe->seed % 2];
     const int no_count = recipe->seed / LENGTH(garbage) % 2 ? 0 : 1 << 30;
+    /* Open MPI's own algorithms do look at some. */
+    MPI_Datatype no_types[] = {MPI_DATATYPE_NULL, NULL, (MPI_Datatype) 8};
+    MPI_Datatype no_type = no_types[trial->may_be_stock ? 0 : recipe->seed % LENGTH(no_types)];
     const bool receives = trial->has_result || trial->source == receive;
     evcoll_arguments_t arguments = {
         .send = trial->source == receive ? MPI_IN_PLACE : ignored,
         .send_count = no_count,
-        .send_type = MPI_DATATYPE_NULL,
+        .send_type = no_type,
         .receive = receives          ? receive->argument
                    : receive->memory ? ignored
                                      : MPI_IN_PLACE,
         .receive_count = no_count,
-        .receive_type = MPI_DATATYPE_NULL,
+        .receive_type = no_type,
         .op = trial->op,
         .root = recipe->root,
         .send_counts = no_array,
