@@ -56,6 +56,7 @@ static void handed_over(void)
     FILE *table = fopen(path, "w");
     EXPECT(table != NULL, "cannot write a table");
     fputs("{\"version\": 1, \"rules\": [{\"collective\": \"reduce\", \"algorithm\": \"stock\"},"
+          "{\"collective\": \"alltoallv\", \"algorithm\": \"stock\"},"
           "{\"collective\": \"allreduce\", \"algorithm\": \"stock\"}]}",
           table);
     fclose(table);
@@ -65,6 +66,14 @@ static void handed_over(void)
                               .op = EVCOLL_OP_MAX,
                               .stock = true};
     evcoll_try(&recipe);
+    /* In place, Open MPI would count a block's bytes in an int. */
+    for (int in_place = 0; in_place < 2; in_place++) {
+        evcoll_try(&(evcoll_recipe_t){.comm = recipe.comm,
+                                      .collective = EVCOLL_ALLTOALLV,
+                                      .atoms = 100,
+                                      .in_place = in_place,
+                                      .stock = !in_place});
+    }
     recipe.atom = evcoll_atom_of(MPI_UNSIGNED_LONG);
     recipe.stock = false;
     evcoll_try(&recipe);
