@@ -372,7 +372,7 @@ void evcoll_transfers_abandon(evcoll_operation_t *operation)
     for (evcoll_transfer_t *transfer = operation->posted; transfer != NULL;
          transfer = transfer->next) {
         if (transfer->handles[0] != NULL) {
-            transport->abandon(transport, transfer->handles[0]);
+            transport->abandon(transport, transfer->handles[0], transfer->sends);
         }
     }
     for (evcoll_step_t *step = operation->direct ? NULL : operation->steps; step != NULL;
@@ -386,7 +386,7 @@ void evcoll_transfers_abandon(evcoll_operation_t *operation)
             const size_t segment = step->finished + transfer->in_flight - 1;
             void *handle = transfer->handles[segment % transfer->window];
             if (handle != NULL) {
-                transport->abandon(transport, handle);
+                transport->abandon(transport, handle, transfer->sends);
             }
         }
     }

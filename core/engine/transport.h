@@ -70,8 +70,8 @@ struct evcoll_transport {
      * is NULL for a send. For a receive it holds the room; a message of another length is no
      * failure, but changes it to that length, or to any greater one if the message was cut. */
     int (*test)(evcoll_transport_t *self, void *handle, size_t *sent);
-    /* After a failure: cancels what can be cancelled, and ends the handle's life. */
-    void (*abandon)(evcoll_transport_t *self, void *handle);
+    /* After a failure: ends the handle's life. A receive is cancelled, and a send carries on. */
+    void (*abandon)(evcoll_transport_t *self, void *handle, bool sends);
 
     void (*copy)(evcoll_transport_t *self, void *to, const void *from, size_t bytes,
                  evcoll_reader_t reader);

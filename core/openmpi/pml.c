@@ -100,11 +100,12 @@ static int receive_message(evcoll_transport_t *self, const evcoll_message_t *mes
     return error == OMPI_SUCCESS ? EVCOLL_PENDING : failure(error);
 }
 
-static void abandon(evcoll_transport_t *self, void *handle)
+/* Asking to cancel a send would gain nothing, and Open MPI 6.0 would print a warning. */
+static void abandon(evcoll_transport_t *self, void *handle, bool sends)
 {
     (void) self;
     ompi_request_t *request = handle;
-    if (!REQUEST_COMPLETE(request)) {
+    if (!sends && !REQUEST_COMPLETE(request)) {
         ompi_request_cancel(request);
     }
     ompi_request_free(&request);

@@ -325,7 +325,7 @@ void evcoll_agreement_end(void)
     for (envelope_t *letter = letters; letter != NULL; letter = letters) {
         letters = letter->next;
         if (letter->handle != NULL) {
-            world.transport.abandon(&world.transport, letter->handle);
+            world.transport.abandon(&world.transport, letter->handle, !letter->incoming);
         }
         free(letter);
     }

@@ -337,13 +337,16 @@ int model_test(evcoll_transport_t *self, void *handle, size_t *sent)
     return report(request);
 }
 
-void model_abandon(evcoll_transport_t *self, void *handle)
+void model_abandon(evcoll_transport_t *self, void *handle, bool sends)
 {
     model_request_t *request = live_request(self, handle);
     MODEL_TRACE("abandons its message with %d, tag %d", request->message.peer,
                 request->message.tag);
     if (request->endpoint->injected == 0 && !request->owner->starved) {
         model_fail(MODEL_MISUSE, "a message is abandoned although nothing has failed");
+    }
+    if (sends != request->sends) {
+        model_fail(MODEL_MISUSE, "a send and a receive are confused");
     }
     if (!request->sends && request->queue != NULL) {
         dequeue(request);

@@ -149,7 +149,7 @@ void model_network_reset(void);
 int model_send(evcoll_transport_t *self, const evcoll_message_t *message, void **handle);
 int model_receive(evcoll_transport_t *self, const evcoll_message_t *message, void **handle);
 int model_test(evcoll_transport_t *self, void *handle, size_t *sent);
-void model_abandon(evcoll_transport_t *self, void *handle);
+void model_abandon(evcoll_transport_t *self, void *handle, bool sends);
 /* Counts a step, and says whether it is the one to fail. */
 bool model_step_fails(void);
 void model_check_all_matched(void);

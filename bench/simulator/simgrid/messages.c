@@ -284,10 +284,10 @@ static int test(evcoll_transport_t *self, void *handle,
     return EVCOLL_OK;
 }
 
-static void abandon(evcoll_transport_t *self, void *handle)
+static void abandon(evcoll_transport_t *self, void *handle, bool sends)
 {
     /* The rank is about to end the simulation with its failure. */
-    (void) self, (void) handle;
+    (void) self, (void) handle, (void) sends;
 }
 
 void evcoll_messages_connect(evcoll_core_t *all)

@@ -71,6 +71,7 @@ static void visit_failing_post(evcoll_recipe_t recipe, evcoll_dice_t *dice)
         const bool survived = survives(&recipe);
         evcoll_tap_remove();
         EXPECT(survived != anywhere(tap->failures > 0), "a failed post went unreported");
+        EXPECT(tap->cancelled_sends == 0, "a send was cancelled, of which Open MPI 6.0 warns");
         if (survived) {
             MPI_Comm_free(&recipe.comm);
         }

@@ -23,6 +23,14 @@ static bool refuses(int tag)
     return refused;
 }
 
+static int count_cancellation(ompi_request_t *request, int complete)
+{
+    (void) request;
+    (void) complete;
+    tap.cancelled_sends++;
+    return OMPI_SUCCESS;
+}
+
 static int tapped_isend(const void *buffer, size_t count, MPI_Datatype type, int peer, int tag,
                         mca_pml_base_send_mode_t mode, MPI_Comm comm, MPI_Request *request)
 {
@@ -35,7 +43,11 @@ static int tapped_isend(const void *buffer, size_t count, MPI_Datatype type, int
         tap.bytes_to[peer] += count * (size_t) size;
         mode = tap.synchronous ? MCA_PML_BASE_SEND_SYNCHRONOUS : mode;
     }
-    return real.pml_isend(buffer, count, type, peer, tag, mode, comm, request);
+    const int error = real.pml_isend(buffer, count, type, peer, tag, mode, comm, request);
+    if (error == OMPI_SUCCESS && tap.failing_after != 0 && !REQUEST_COMPLETE(*request)) {
+        (*request)->req_cancel = count_cancellation;
+    }
+    return error;
 }
 
 static int tapped_irecv(void *buffer, size_t count, MPI_Datatype type, int peer, int tag,

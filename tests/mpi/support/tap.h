@@ -9,6 +9,7 @@ typedef struct {
     size_t failing_after; /* if nonzero, the posts from this one on fail */
     size_t posts;         /* sends and receives */
     size_t failures;
+    size_t cancelled_sends; /* counted only where posts are to fail */
     int lowest_tag;
     int highest_tag;
     size_t bytes_to[EVCOLL_MOST_TEST_RANKS]; /* by rank in the message's communicator */
