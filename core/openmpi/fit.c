@@ -75,6 +75,16 @@ static size_t size_of_variable(const void *address)
     return found && symbol != NULL ? symbol->st_size : 0;
 }
 
+/* evcoll is handed a topology and an event loop, so it must call the copies that made them. */
+static const char *misfit_dependency(void *library)
+{
+    unsigned (*hwloc_version)(void) = dlsym(library, SYMBOL(hwloc_get_api_version));
+    if (hwloc_version == NULL || hwloc_version() >> 16 != HWLOC_API_VERSION >> 16) {
+        return "hwloc";
+    }
+    return dlsym(library, SYMBOL(event_get_fd)) == NULL ? "libevent" : NULL;
+}
+
 const char *evcoll_misfit(void *library)
 {
     for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
@@ -93,10 +103,17 @@ const char *evcoll_misfit(void *library)
     if (sparse == NULL || *sparse != OMPI_GROUP_SPARSE) {
         return "the storage of groups";
     }
-    /* evcoll is handed a topology and an event loop, so it must call the copies that made them. */
-    unsigned (*hwloc_version)(void) = dlsym(library, SYMBOL(hwloc_get_api_version));
-    if (hwloc_version == NULL || hwloc_version() >> 16 != HWLOC_API_VERSION >> 16) {
-        return "hwloc";
+    /* Once anything has been unloaded, glibc may search only a library's direct dependencies, as it
+     * does for libmpi under Python. So these are sought from libopen-pal, which needs them itself.
+     */
+    Dl_info object;
+    void *opal = dladdr(dlsym(library, "opal_object_t_class"), &object) != 0
+                     ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                     : NULL;
+    if (opal == NULL) {
+        return "the name of its library";
     }
-    return dlsym(library, SYMBOL(event_get_fd)) == NULL ? "libevent" : NULL;
+    const char *misfit = misfit_dependency(opal);
+    dlclose(opal);
+    return misfit;
 }

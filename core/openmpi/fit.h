@@ -4,8 +4,8 @@
 #ifndef EVCOLL_OPENMPI_FIT_H
 #define EVCOLL_OPENMPI_FIT_H
 
-/* `library` is libmpi, from dlopen. Returns what differs, or NULL. Reads nothing whose layout is
- * in question. */
+/* `library` is libmpi or, in 6.0, libopen_mpi, from dlopen. Returns what differs, or NULL. Reads
+ * nothing whose layout is in question. */
 const char *evcoll_misfit(void *library);
 
 #endif

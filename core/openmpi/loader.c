@@ -92,7 +92,13 @@ static bool fits(void *library, const char *release)
                  EVCOLL_OMPI_VERSION, release);
         return false;
     }
-    const char *misfit = library != NULL ? evcoll_misfit(library) : "the name of its library";
+    /* 6.0's libmpi does not itself depend on libopen-pal, so dlsym may not get there from it. */
+    void *inner =
+        library != NULL ? dlopen(EVCOLL_OMPI_INNER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    const char *misfit = inner != NULL ? evcoll_misfit(inner) : "the name of its library";
+    if (inner != NULL) {
+        dlclose(inner);
+    }
     if (misfit != NULL) {
         snprintf(refusal, sizeof refusal,
                  INACTIVE
