@@ -33,6 +33,18 @@ static void add_real(json_t *object, const char *key, double value)
     json_object_set_new(object, key, json_real(evcoll_real_at(object, key) + value));
 }
 
+static double served_seconds(const json_t *report)
+{
+    const json_t *rows = json_object_get(report, "calls");
+    double seconds = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        if (strcmp(evcoll_text_at(row, "choice"), "stock") != 0)
+            seconds += evcoll_real_at(row, "job_seconds");
+    }
+    return seconds;
+}
+
 static json_t *side_json(const evcoll_job_runs_t *comparison, int side)
 {
     double sorted[EVCOLL_MOST_RUNS];
@@ -47,6 +59,7 @@ static json_t *side_json(const evcoll_job_runs_t *comparison, int side)
         static const char *const keys[] = {"wall_seconds", "job_seconds", "job_late_seconds"};
         for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
             add_real(sums, keys[k], evcoll_real_at(report, keys[k]));
+        add_real(sums, "job_served_seconds", served_seconds(report));
     }
     return json_pack("{so so so}", "seconds",
                      estimate_json(evcoll_estimate(sorted, (size_t) comparison->runs)), "runs",
@@ -148,6 +161,7 @@ static void print_table(const json_t *document)
 {
     static const char *const sums[][2] = {{"From MPI_Init to Finalize", "wall_seconds"},
                                           {"Waiting for late ranks", "job_late_seconds"},
+                                          {"In calls that evcoll served", "job_served_seconds"},
                                           {"In collectives", "job_seconds"}};
     const json_t *stock = json_object_get(document, side_keys[EVCOLL_WITHOUT]);
     const json_t *evcoll = json_object_get(document, side_keys[EVCOLL_WITH]);
@@ -176,8 +190,14 @@ static void explain_no_difference(const json_t *document, double width)
     const json_t *stock = json_object_get(document, side_keys[EVCOLL_WITHOUT]);
     const double share = evcoll_real_at(json_object_get(stock, "report"), "job_seconds") /
                          evcoll_real_at(json_object_get(stock, "seconds"), "median");
+    const json_t *with = json_object_get(document, side_keys[EVCOLL_WITH]);
+    const double served = evcoll_real_at(json_object_get(with, "report"), "job_served_seconds") /
+                          evcoll_real_at(json_object_get(with, "seconds"), "median");
     if (share < least_difference - 1)
         printf("The job spends only %.1f%% of its time in collectives.\n", 100 * share);
+    else if (served < least_difference - 1)
+        printf("Open MPI serves the calls that matter. The report says why: --mca "
+               "coll_evcoll_report 1\n");
     else if (width > wide)
         printf("The times vary much. More --runs, or a quieter machine, may find one.\n");
 }

@@ -12,7 +12,8 @@ echo "$side $(cat)" >>runs
 [ "$(wc -l <runs)" != "${3:-}" ] || { echo "the disk is full" && exit 3; }
 [ "$OMPI_MCA_ompi_coll_evcoll_report" != 0 ] || exec sleep "$seconds"
 echo "{\"status\": \"${STATUS:-active}\", \"wall_seconds\": 1, \"job_seconds\": $seconds, \"calls\": [
-    {\"collective\": \"barrier\", \"job_seconds\": 0.001}, {\"collective\": \"bcast\", \"job_seconds\": 1},
+    {\"collective\": \"barrier\", \"job_seconds\": 0.001},
+    {\"collective\": \"bcast\", \"job_seconds\": 1, \"choice\": \"stock\"},
     {\"collective\": \"bcast\", \"job_seconds\": $seconds}]}" >"$OMPI_MCA_ompi_coll_evcoll_report"
 SCRIPT
 chmod +x job
@@ -26,6 +27,7 @@ expect_equal "$(jq -c '[.verdict, .speedup.low > 1, (.stock.runs | length), .col
 expect_equal "$(sed -n '3,6p' runs | paste -sd,)" "with deck,without deck,without deck,with deck"
 expect_status 0 evcoll compare -- ./job 0 0.25 </dev/null
 expect_match out '^Verdict: slower\.'
+expect_match out '^In calls that evcoll served +0\.001 s +0\.251 s'
 expect_match out '^  bcast +1\.000 s +1\.250 s'
 
 # Which side is slow changes from pair to pair.
@@ -64,3 +66,4 @@ expect_status 0 evcoll compare --runs 1 --json -- sh -c '"$@" 2>&1 | grep -c "^e
 expect_equal "$(paste -sd, served)" 3,0,3,0
 expect_equal "$(jq -c '[.collectives[] | select(.stock > 0 and .evcoll > 0).collective] | sort' out)" \
     '["allreduce","barrier","bcast"]'
+expect_equal "$(jq -c '[.stock, .evcoll | .report.job_served_seconds > 0]' out)" '[false,true]'
