@@ -59,6 +59,12 @@ bench_buffers_buffers_LDADD = $(MPI_LIBS)
 
 EXTRA_DIST += bench/peers.py
 
+# Real programs, which table.py builds or finds when it runs.
+EXTRA_DIST += \
+    bench/programs/catalogue.py bench/programs/heat.c bench/programs/silicon.in \
+    bench/programs/table.py bench/programs/train.py tests/cli/programs.sh
+CLI_TESTS += tests/cli/programs.sh
+
 UNIT_TESTS += tests/unit/test_bench
 CLI_TESTS += tests/cli/bench.sh tests/cli/bench_others.sh tests/cli/side_effects.sh
 EXTRA_DIST += tests/cli/bench.sh tests/cli/bench_others.sh tests/cli/side_effects.sh
