@@ -4,7 +4,7 @@
 
 enum {
     BUCKETS = 32,
-    /* One message in this many to a peer is synchronous, so that a rank that runs ahead cannot
+    /* After this many messages to a peer one is synchronous, so that a rank that runs ahead cannot
      * fill the peer's memory with unexpected messages. */
     CONFIRM_EVERY = 64,
     OTHER_TAGS = 128,
@@ -90,6 +90,18 @@ static int unpack(evcoll_operation_t *operation, const evcoll_transfer_t *transf
     return operation->status;
 }
 
+/* The peer's acknowledgement queues behind all that the peer has sent. In an exchange, a rank that
+ * asked for one earlier than its peer would leave its link idle meanwhile. So a long message asks
+ * at the same segments whatever came before it, and a shorter one at its end. */
+static bool must_confirm(const evcoll_operation_t *operation, const evcoll_transfer_t *transfer,
+                         size_t segment, unsigned unconfirmed)
+{
+    return unconfirmed >= CONFIRM_EVERY &&
+           (unconfirmed >= 2 * CONFIRM_EVERY || (segment + 1) % CONFIRM_EVERY == 0 ||
+            transfer->words != NULL ||
+            segment + 1 >= evcoll_span_segments(operation, &transfer->span));
+}
+
 static int post(evcoll_operation_t *operation, const evcoll_transfer_t *transfer, size_t segment,
                 void **handle)
 {
@@ -128,7 +140,7 @@ static int post(evcoll_operation_t *operation, const evcoll_transfer_t *transfer
             return operation->status;
         }
     }
-    if (++context->unconfirmed[message.peer] == CONFIRM_EVERY) {
+    if (must_confirm(operation, transfer, segment, ++context->unconfirmed[message.peer])) {
         context->unconfirmed[message.peer] = 0;
         message.synchronous = true;
     }

@@ -23,6 +23,8 @@ typedef struct {
 } spent_t;
 
 static size_t sent;
+static size_t confirmed[4]; /* the numbers of the first synchronous messages, from 1 */
+static size_t confirmations;
 static size_t most_heap; /* in use during a send */
 
 static size_t heap_bytes(void)
@@ -40,8 +42,11 @@ static int receive(evcoll_transport_t *self, const evcoll_message_t *message, vo
 
 static int send(evcoll_transport_t *self, const evcoll_message_t *message, void **handle)
 {
-    (void) self, (void) message, (void) handle;
+    (void) self, (void) handle;
     sent++;
+    if (message->synchronous && confirmations < sizeof confirmed / sizeof *confirmed) {
+        confirmed[confirmations++] = sent;
+    }
     most_heap = evcoll_max(most_heap, heap_bytes());
     return EVCOLL_OK;
 }
@@ -173,12 +178,60 @@ static void empty_blocks_take_no_message_and_no_memory(void **state)
     }
 }
 
+/* Rank 0's alltoall with one peer, after it has sent that peer some short messages. */
+static void alltoall_after(size_t messages, size_t segments)
+{
+    enum {
+        SEGMENT = 64,
+        MOST_SEGMENTS = 150
+    };
+    static char data[2][2 * MOST_SEGMENTS * SEGMENT];
+    evcoll_layout_t layout;
+    assert_true(evcoll_layout_init(&layout, (uint32_t[]){0, 1}, 2));
+    evcoll_transport_t transport = {.send = send, .receive = receive, .copy = copy};
+    evcoll_context_t *context = evcoll_context_create(
+        &(evcoll_context_options_t){.transport = &transport, .layout = &layout});
+    evcoll_choice_t choice;
+    evcoll_error_t error;
+    assert_true(
+        evcoll_parse_choice("evadapt:direct:segment_size=64", EVCOLL_ALLTOALL, &choice, &error));
+    for (size_t i = 0; i <= messages; i++) {
+        const evcoll_call_t call = {.collective = EVCOLL_ALLTOALL,
+                                    .bytes = i < messages ? 1 : segments * SEGMENT,
+                                    .element = 1,
+                                    .input = data[0],
+                                    .output = data[1]};
+        sent = confirmations = 0;
+        assert_int_equal(evcoll_run(context, &call, &choice), EVCOLL_OK);
+    }
+    assert_int_equal(sent, segments);
+    evcoll_context_destroy(context);
+    evcoll_layout_destroy(&layout);
+}
+
+/* Otherwise one rank of an exchange would wait for its peer, while the peer goes on sending. */
+static void where_a_long_message_waits_for_its_peer_does_not_depend_on_the_past(void **state)
+{
+    (void) state;
+    for (size_t messages = 0; messages < 130; messages++) {
+        alltoall_after(messages, 150);
+        assert_int_equal(confirmations, 2);
+        assert_int_equal(confirmed[0], 64);
+        assert_int_equal(confirmed[1], 128);
+
+        alltoall_after(messages, 40);
+        assert_int_equal(confirmations, messages % 64 + 40 >= 64);
+        assert_true(confirmations == 0 || confirmed[0] == 40);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(set_up_grows_with_the_logarithm_of_the_node),
         cmocka_unit_test(a_rank_keeps_at_most_13_bytes_per_rank),
         cmocka_unit_test(empty_blocks_take_no_message_and_no_memory),
+        cmocka_unit_test(where_a_long_message_waits_for_its_peer_does_not_depend_on_the_past),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
