@@ -11,6 +11,9 @@ libcore_a_SOURCES += \
     core/runtime/learner.c core/runtime/learner.h \
     core/runtime/learnt.c core/runtime/learnt.h \
     core/runtime/library.c core/runtime/library.h \
+    core/runtime/mca/forcing.c core/runtime/mca/forcing.h \
+    core/runtime/mca/parameter.c core/runtime/mca/parameter.h \
+    core/runtime/mca/spelling.c core/runtime/mca/spelling.h \
     core/runtime/request.c core/runtime/request.h \
     core/runtime/settings.c core/runtime/settings.h \
     core/runtime/stream.c core/runtime/stream.h \

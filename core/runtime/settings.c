@@ -5,13 +5,13 @@
 #include "core/runtime/settings.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "core/runtime/mca/forcing.h"
+#include "core/runtime/mca/spelling.h"
 
 enum {
-    ALGORITHM = EVCOLL_PARAMETERS, /* among the settings that force one, after its parameters */
-    LEAST_BARE_MEMORY = 1 << 20,   /* less without a unit is of no use, so the unit was left out */
+    LEAST_BARE_MEMORY = 1 << 20 /* less without a unit is of no use, so the unit was left out */
 };
 
 evcoll_settings_t evcoll_settings;
@@ -104,9 +104,9 @@ static const evcoll_mca_parameter_t shared[] = {
     {.name = "report",
      .read = read_report,
      .initial = "0",
-     .help = "What ran, how long it took and who was late, at MPI_Finalize. 0: no report; 1 or "
-             "stderr: a "
-             "summary on standard error; a path, or - for standard output: the same as JSON"},
+     .help =
+         "What ran, how long it took and who was late, at MPI_Finalize. 0: no report; 1 or "
+         "stderr: a summary on standard error; a path, or - for standard output: the same as JSON"},
     {.name = "learn",
      .read = read_learn,
      .initial = "0",
@@ -159,7 +159,6 @@ static const evcoll_mca_parameter_t shared[] = {
 /* Where Open MPI keeps the values that have yet to be read. It owns the strings. */
 static struct {
     char *shared[sizeof shared / sizeof *shared];
-    char *forcing[EVCOLL_COMPONENTS][EVCOLL_COLLECTIVES][ALGORITHM + 1];
     int priority[EVCOLL_COMPONENTS];
 } given;
 
@@ -173,52 +172,6 @@ void evcoll_settings_declare_shared(evcoll_declare_t *declare)
     }
 }
 
-/* "bcast_window", or "bcast_algorithm". */
-static evcoll_label_t forcing_name(evcoll_collective_t collective, unsigned which)
-{
-    return evcoll_label("%s_%s", evcoll_collective_name(collective),
-                        which == ALGORITHM ? "algorithm" : evcoll_parameters[which].name);
-}
-
-/* Those that have the parameter. A parameter is declared only if there is one. */
-static evcoll_error_t list_algorithms(evcoll_component_t component, evcoll_collective_t collective,
-                                      unsigned which)
-{
-    evcoll_error_t help = {""};
-    const evcoll_algorithm_t *each = NULL;
-    for (size_t i = 0; (each = evcoll_algorithm_at(i)) != NULL; i++) {
-        if (each->component == component && each->collective == collective &&
-            (which == ALGORITHM || evcoll_takes(each, which))) {
-            evcoll_fail_after(&help, "%s%s", *help.text ? ", " : "", each->name);
-        }
-    }
-    return help;
-}
-
-static void declare_forcing(evcoll_component_t component, evcoll_collective_t collective,
-                            unsigned which, evcoll_declare_t *declare)
-{
-    evcoll_error_t help = list_algorithms(component, collective, which);
-    if (which == ALGORITHM) {
-        evcoll_fail_before(&help, "Forces an algorithm for %s wherever it is legal: ",
-                           evcoll_collective_name(collective));
-        evcoll_fail_after(&help, ". auto: the tables choose; stock: Open MPI's own");
-    } else if (*help.text) {
-        evcoll_fail_before(&help, "For a forced %s algorithm (",
-                           evcoll_collective_name(collective));
-        evcoll_fail_after(&help, "): %s", evcoll_parameters[which].help);
-    } else {
-        return;
-    }
-    char **text = &given.forcing[component][collective][which];
-    *text = "auto";
-    declare(evcoll_component_names[component],
-            &(evcoll_mca_parameter_t){.name = forcing_name(collective, which).text,
-                                      .text = text,
-                                      .help = help.text,
-                                      .for_tuners = which != ALGORITHM});
-}
-
 void evcoll_settings_declare(evcoll_component_t component, evcoll_declare_t *declare)
 {
     /* Both outrank Open MPI's tuned (30) and han (35). */
@@ -229,85 +182,7 @@ void evcoll_settings_declare(evcoll_component_t component, evcoll_declare_t *dec
             .name = "priority",
             .number = &given.priority[component],
             .help = "The priority among coll components. Below zero, the component is not used"});
-    for (evcoll_collective_t collective = 0; collective < EVCOLL_COLLECTIVES; collective++) {
-        for (unsigned which = 0; which <= ALGORITHM; which++) {
-            declare_forcing(component, collective, which, declare);
-        }
-    }
-}
-
-static void ignore(const char *owner, const char *name, const evcoll_error_t *cause)
-{
-    if (evcoll_settings.error.text[0] == '\0') {
-        evcoll_fail(&evcoll_settings.error, "coll_%s_%s is ignored: %s", owner, name, cause->text);
-    }
-}
-
-static bool is_set(const char *text)
-{
-    return text != NULL && !evcoll_same_word(text, "") && !evcoll_same_word(text, "\"\"");
-}
-
-/* Open MPI leaves the quotes of a parameter file in the value. The result lasts until the next
- * call. */
-static const char *unquoted(const char *text)
-{
-    static char inner[PATH_MAX];
-    char close = '\0';
-    int end = 0;
-    const bool quoted = text != NULL &&
-                        (sscanf(text, " \"%4095[^\"]%c %n", inner, &close, &end) == 2 ||
-                         sscanf(text, " '%4095[^']%c %n", inner, &close, &end) == 2) &&
-                        text[end] == '\0';
-    return quoted ? inner : text;
-}
-
-static bool forces(const char *text)
-{
-    return is_set(text) && !evcoll_same_word(unquoted(text), "auto");
-}
-
-/* "chain" or "chain:window=4" for one of the component's own, or a choice as evcoll prints it. */
-static bool parse_forced(const char *text, evcoll_component_t component, evcoll_rule_t *rule,
-                         evcoll_error_t *error)
-{
-    const char *colon = strchr(text, ':');
-    if (colon == NULL) {
-        return evcoll_parse_algorithm(text, component, rule->collective, &rule->choice, error) ||
-               evcoll_fail_after(error, ", auto");
-    }
-    const bool has_component = colon[1 + strcspn(colon + 1, ":=")] != '=';
-    evcoll_error_t whole;
-    evcoll_fail(&whole, "%s:%.*s", evcoll_component_names[component], (int) strcspn(text, "\r\n"),
-                text);
-    return evcoll_parse_choice(has_component ? text : whole.text, rule->collective, &rule->choice,
-                               error);
-}
-
-/* Adds an open rule if an algorithm is forced, with the setting's name as its note. */
-static bool read_forcing(evcoll_component_t component, evcoll_collective_t collective)
-{
-    char *const *texts = given.forcing[component][collective];
-    const char *owner = evcoll_component_names[component];
-    const evcoll_label_t name = forcing_name(collective, ALGORITHM);
-    const evcoll_label_t note = evcoll_label("coll_%s_%s", owner, name.text);
-    evcoll_rule_t rule = evcoll_open_rule(collective);
-    evcoll_error_t error;
-    rule.note = note.text;
-    if (forces(texts[ALGORITHM]) &&
-        !parse_forced(unquoted(texts[ALGORITHM]), component, &rule, &error)) {
-        ignore(owner, name.text, &error);
-        return true;
-    }
-    evcoll_fail(&error, "it applies to a forced algorithm, so set %s too", note.text);
-    for (evcoll_parameter_t i = 0; i < EVCOLL_PARAMETERS; i++) {
-        if (forces(texts[i]) &&
-            (rule.choice.algorithm == NULL ||
-             !evcoll_parse_parameter(unquoted(texts[i]), i, &rule.choice, &error))) {
-            ignore(owner, forcing_name(collective, i).text, &error);
-        }
-    }
-    return !forces(texts[ALGORITHM]) || evcoll_table_append(evcoll_settings.forced, &rule, &error);
+    evcoll_forcing_declare(component, declare);
 }
 
 /* The rules of the component with the higher priority come first. */
@@ -321,9 +196,8 @@ static bool load_forced(void)
         priority[EVCOLL_ADAPT] > priority[EVCOLL_HAN] ? EVCOLL_ADAPT : EVCOLL_HAN;
     for (unsigned i = 0; i < EVCOLL_COMPONENTS; i++) {
         const evcoll_component_t component = (first + i) % EVCOLL_COMPONENTS;
-        for (evcoll_collective_t each = 0; whole && each < EVCOLL_COLLECTIVES; each++) {
-            whole =
-                !(evcoll_settings.components & 1U << component) || read_forcing(component, each);
+        if (whole && (evcoll_settings.components & 1U << component) != 0) {
+            whole = evcoll_forcing_read(component, evcoll_settings.forced, &evcoll_settings.error);
         }
     }
     return whole;
@@ -339,92 +213,19 @@ static size_t list_names(evcoll_label_t *names)
     for (evcoll_component_t component = 0; component < EVCOLL_COMPONENTS; component++) {
         const char *owner = evcoll_component_names[component];
         names[count++] = evcoll_label("coll_%s_priority", owner);
-        for (evcoll_collective_t each = 0; each < EVCOLL_COLLECTIVES; each++) {
-            for (unsigned which = 0; which <= ALGORITHM; which++) {
-                if (which == ALGORITHM || list_algorithms(component, each, which).text[0] != '\0') {
-                    names[count++] =
-                        evcoll_label("coll_%s_%s", owner, forcing_name(each, which).text);
-                }
-            }
-        }
+        count += evcoll_forcing_names(component, &names[count]);
     }
     return count;
 }
 
-static bool is_meant_for_evcoll(const char *name)
-{
-    static const char *const starts[] = {"coll_ev", "evcoll", "evhan", "evadapt"};
-    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
-        if (evcoll_same_word(evcoll_label("%.*s", (int) strlen(starts[i]), name).text, starts[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Open MPI reads the priorities itself, and takes "5O" for 5 and "high" for 0. */
-static void check_priority(const char *name, const char *value)
-{
-    value += strspn(value, "=" EVCOLL_BLANKS);
-    char *end = NULL;
-    const long number = strtol(value, &end, 0);
-    if (end == value || !(evcoll_same_word(end, "") || end[strspn(end, EVCOLL_BLANKS)] == '#')) {
-        evcoll_fail(&evcoll_settings.error,
-                    "%s is %.*s, which is no whole number, so Open MPI has read it as %ld", name,
-                    (int) strcspn(value, "\r\n"), value, number);
-    }
-}
-
-/* Open MPI passes over a name that nobody has declared. `text` starts with one. */
-static void check_name(const char *text, const char *place)
-{
-    enum {
-        MOST_NAMES = sizeof shared / sizeof *shared +
-                     (size_t) EVCOLL_COMPONENTS * (1 + EVCOLL_COLLECTIVES * (ALGORITHM + 1))
-    };
-    text += strncmp(text, "ompi_", strlen("ompi_")) == 0 ? strlen("ompi_") : 0; /* the long form */
-    const evcoll_label_t name = evcoll_label("%.*s", (int) strcspn(text, "=" EVCOLL_BLANKS), text);
-    if (evcoll_settings.error.text[0] != '\0' || !is_meant_for_evcoll(name.text)) {
-        return;
-    }
-    const char *names[MOST_NAMES];
-    evcoll_label_t *labels = malloc(MOST_NAMES * sizeof *labels);
-    if (labels == NULL) {
-        return;
-    }
-    const size_t count = list_names(labels);
-    bool known = false;
-    for (size_t i = 0; i < count; i++) {
-        names[i] = labels[i].text;
-        known = known || strcmp(name.text, names[i]) == 0;
-    }
-    if (!known) {
-        evcoll_fail(&evcoll_settings.error,
-                    "%s%s%s is ignored: there is no such parameter; the nearest is %s", name.text,
-                    place != NULL ? " in " : "", place != NULL ? place : "",
-                    evcoll_nearest_word(name.text, names, count));
-    } else if (strstr(name.text, "_priority") != NULL) {
-        check_priority(name.text, text + strlen(name.text));
-    }
-    free(labels);
-}
+static const evcoll_vocabulary_t vocabulary = {.most = sizeof shared / sizeof *shared +
+                                                       (size_t) EVCOLL_COMPONENTS *
+                                                           (1 + EVCOLL_MOST_FORCING_NAMES),
+                                               .list = list_names};
 
 void evcoll_settings_check_file(const char *path)
 {
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    size_t room = 0;
-    while (file != NULL && getline(&line, &room, file) > 0) {
-        const char *name = line + strspn(line, EVCOLL_BLANKS);
-        if (*name == '-' && strstr(name, "-mca") != NULL) { /* --mca NAME VALUE */
-            name = strstr(name, "-mca") + strlen("-mca");
-        }
-        check_name(name + strspn(name, EVCOLL_BLANKS), path);
-    }
-    free(line);
-    if (file != NULL) {
-        (void) fclose(file);
-    }
+    evcoll_check_parameter_file(&vocabulary, path, &evcoll_settings.error);
 }
 
 static bool read_shared(const evcoll_mca_parameter_t *setting, const char *text,
@@ -436,17 +237,13 @@ static bool read_shared(const evcoll_mca_parameter_t *setting, const char *text,
 
 static bool load_shared(void)
 {
-    static const char prefix[] = "OMPI_MCA_";
-    for (char **variable = environ; variable != NULL && *variable != NULL; variable++) {
-        if (strncmp(*variable, prefix, strlen(prefix)) == 0) {
-            check_name(*variable + strlen(prefix), NULL);
-        }
-    }
+    evcoll_check_environment(&vocabulary, &evcoll_settings.error);
     evcoll_error_t error;
     for (size_t i = 0; i < sizeof shared / sizeof *shared; i++) {
-        const char *text = is_set(given.shared[i]) ? unquoted(given.shared[i]) : shared[i].initial;
+        const char *text =
+            evcoll_is_set(given.shared[i]) ? evcoll_unquoted(given.shared[i]) : shared[i].initial;
         if (!read_shared(&shared[i], text, &error)) {
-            ignore("evcoll", shared[i].name, &error);
+            evcoll_ignore_parameter(&evcoll_settings.error, "evcoll", shared[i].name, &error);
             (void) read_shared(&shared[i], shared[i].initial, &error);
         }
     }

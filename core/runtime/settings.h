@@ -4,6 +4,7 @@
 
 #include "core/decision/table.h"
 #include "core/engine/wait.h"
+#include "core/runtime/mca/parameter.h"
 
 typedef struct {
     unsigned components; /* one bit for each that is open and has a priority of at least zero */
@@ -30,21 +31,6 @@ typedef struct {
 
 /* Constant from MPI_Init on. */
 extern evcoll_settings_t evcoll_settings;
-
-/* An MCA parameter. One of the two pointers says where Open MPI keeps its value. */
-typedef struct {
-    const char *name;
-    char **text;
-    int *number;
-    char *initial;
-    bool (*read)(const char *text, evcoll_error_t *error); /* a text, into evcoll_settings */
-    bool *flag; /* or else where it goes as true or false */
-    const char *help;
-    bool for_tuners; /* listed only at ompi_info's higher levels */
-} evcoll_mca_parameter_t;
-
-/* Finds the default in the setting's place, and stores there the value of coll_OWNER_NAME. */
-typedef void evcoll_declare_t(const char *owner, const evcoll_mca_parameter_t *setting);
 
 /* The parameters that both components share, and a component's own. */
 void evcoll_settings_declare_shared(evcoll_declare_t *declare);
