@@ -35,7 +35,7 @@ struct evcoll_pool {
     size_t usual_blocks;
     _Atomic size_t turn; /* among those; relaxed, as outside the lock it is only a hint */
 
-    bool threads;
+    const bool *threads;
     pthread_mutex_t lock; /* guards the rest */
     size_t queues_taken;
     size_t queues_touched;
@@ -87,7 +87,7 @@ static size_t bytes_with(const evcoll_geometry_t *geometry, size_t queues)
 }
 
 evcoll_pool_t *evcoll_pool_create(void *region, const evcoll_geometry_t *geometry, int most_ranks,
-                                  bool threads)
+                                  const bool *threads)
 {
     const size_t words = evcoll_divide_up((size_t) most_ranks, EVCOLL_WORD_BITS);
     const size_t per_block = sizeof(loan_t) + (1 + words) * sizeof(evcoll_readers_t);
@@ -100,7 +100,8 @@ evcoll_pool_t *evcoll_pool_create(void *region, const evcoll_geometry_t *geometr
     pool->first_queue = (char *) region + EVCOLL_APART;
     pool->first_block = pool->first_queue + geometry->queues * queue_pitch(geometry);
     pool->usual_blocks = evcoll_min(geometry->slots, geometry->blocks);
-    pool->threads = threads;
+    static const bool never = false;
+    pool->threads = threads != NULL ? threads : &never;
     pthread_mutex_init(&pool->lock, NULL);
     pool->reader_words = words;
     pool->readers = (evcoll_readers_t *) (pool->loans + geometry->blocks);
@@ -128,14 +129,14 @@ const evcoll_geometry_t *evcoll_pool_geometry(const evcoll_pool_t *pool)
 
 static void lock(evcoll_pool_t *pool)
 {
-    if (pool->threads) {
+    if (*pool->threads) {
         pthread_mutex_lock(&pool->lock);
     }
 }
 
 static void unlock(evcoll_pool_t *pool)
 {
-    if (pool->threads) {
+    if (*pool->threads) {
         pthread_mutex_unlock(&pool->lock);
     }
 }

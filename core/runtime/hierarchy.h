@@ -38,10 +38,10 @@ size_t evcoll_region_bytes(const evcoll_geometry_t *geometry);
 typedef struct evcoll_pool evcoll_pool_t;
 
 /* `region` is aligned to 128 bytes, and zeroed but for its first 128, which the pool leaves alone.
- * No context has more than `most_ranks` on this node. `threads`: several may use its contexts at
- * once. NULL without memory. */
+ * No context has more than `most_ranks` on this node. `*threads` says whether several may use its
+ * contexts at once, which a later session can make true; NULL means never. NULL without memory. */
 evcoll_pool_t *evcoll_pool_create(void *region, const evcoll_geometry_t *geometry, int most_ranks,
-                                  bool threads);
+                                  const bool *threads);
 /* After the last use of its contexts. */
 void evcoll_pool_destroy(evcoll_pool_t *pool);
 

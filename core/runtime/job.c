@@ -183,7 +183,7 @@ static void map_regions(void)
         const evcoll_geometry_t geometry =
             evcoll_geometry_within(evcoll_min(own.region.bytes, part));
         job.pool = evcoll_pool_create(own.region.address, &geometry, (int) job.neighbour_count,
-                                      *evcoll_library.threaded);
+                                      evcoll_library.threaded);
     }
     if (found(EVCOLL_HAS_NO_REGION) && job.rank == 0) {
         evcoll_notice(

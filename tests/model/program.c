@@ -448,7 +448,7 @@ void model_program(void)
     if (conditions->sharing != MODEL_NO_MEMORY) {
         const int place = layout->first[self->node] + evcoll_layout_local_index(layout, self->rank);
         pools[self->rank] =
-            evcoll_pool_create(model_region(place), &geometry, layout->most_per_node, false);
+            evcoll_pool_create(model_region(place), &geometry, layout->most_per_node, NULL);
     }
     open_context(0);
     for (int context = 1; context < world->contexts; context++) {

@@ -265,7 +265,8 @@ static void *run_rank(void *argument)
     const evcoll_hierarchy_options_t hierarchy = {
         .places = job.topology != NULL ? places : NULL,
         .mappings = mappings,
-        .pool = evcoll_pool_create(regions[rank->number], &conditions.geometry, job.ranks, true),
+        .pool = evcoll_pool_create(regions[rank->number], &conditions.geometry, job.ranks,
+                                   &(const bool){true}),
         .eager = true};
     for (int life = 0; life < LIVES; life++) {
         live_one_life(rank, life, &hierarchy);

@@ -21,7 +21,8 @@ static int open_pool(void **state)
     (void) state;
     memset(region, 0, sizeof region);
     memset(theirs, 0, sizeof theirs);
-    pool = evcoll_pool_create(region, &geometry, 2, true);
+    static const bool threads = true;
+    pool = evcoll_pool_create(region, &geometry, 2, &threads);
     return pool == NULL || evcoll_region_bytes(&geometry) > sizeof region;
 }
 

@@ -64,7 +64,7 @@ static bool join(int rank, const evcoll_geometry_t *geometry, const evcoll_mappi
     const evcoll_hierarchy_options_t options = {
         .places = places,
         .mappings = mappings + rank - rank % per_node,
-        .pool = evcoll_pool_create(mappings[rank].region, geometry, per_node, false)};
+        .pool = evcoll_pool_create(mappings[rank].region, geometry, per_node, NULL)};
     return options.pool != NULL && evcoll_hierarchy_join(contexts[rank], &options) &&
            evcoll_hierarchy_attach(contexts[rank]);
 }
