@@ -60,12 +60,16 @@ evcoll_label_t evcoll_algorithm_key(evcoll_collective_t collective)
     return brief;
 }
 
+const evcoll_algorithm_t *const *evcoll_algorithms_of(evcoll_component_t component)
+{
+    return component == EVCOLL_ADAPT ? evcoll_adapt_algorithms : evcoll_han_algorithms;
+}
+
 const evcoll_algorithm_t *evcoll_algorithm_at(size_t index)
 {
-    const evcoll_algorithm_t *const *const lists[] = {evcoll_adapt_algorithms,
-                                                      evcoll_han_algorithms};
-    for (size_t list = 0; list < EVCOLL_COMPONENTS; list++) {
-        for (const evcoll_algorithm_t *const *entry = lists[list]; *entry; entry++) {
+    for (evcoll_component_t component = 0; component < EVCOLL_COMPONENTS; component++) {
+        for (const evcoll_algorithm_t *const *entry = evcoll_algorithms_of(component); *entry;
+             entry++) {
             if (index-- == 0)
                 return *entry;
         }
@@ -82,16 +86,37 @@ bool evcoll_parse_collective(const char *text, evcoll_collective_t *collective,
     return evcoll_parse_word(text, "collective", names, EVCOLL_COLLECTIVES, collective, error);
 }
 
+/* By a name exactly as evcoll writes it. Every rank reads hundreds of those in MPI_Init. */
+static const evcoll_algorithm_t *find_by_label(const char *label, evcoll_collective_t collective)
+{
+    for (evcoll_component_t component = 0; component < EVCOLL_COMPONENTS; component++) {
+        const char *prefix = evcoll_component_names[component];
+        const size_t length = strlen(prefix);
+        if (strncmp(label, prefix, length) != 0 || label[length] != ':')
+            continue;
+        for (const evcoll_algorithm_t *const *each = evcoll_algorithms_of(component); *each;
+             each++) {
+            if ((*each)->collective == collective && strcmp((*each)->name, label + length + 1) == 0)
+                return *each;
+        }
+    }
+    return NULL;
+}
+
 bool evcoll_parse_algorithm(const char *text, evcoll_component_t component,
                             evcoll_collective_t collective, evcoll_choice_t *choice,
                             evcoll_error_t *error)
 {
     const bool either = component == EVCOLL_COMPONENTS;
+    const evcoll_algorithm_t *each = either ? find_by_label(text, collective) : NULL;
+    if (each || strcmp(text, "stock") == 0) {
+        *choice = evcoll_usual_choice(each);
+        return true;
+    }
     const evcoll_algorithm_t *candidates[MOST_ALGORITHMS] = {NULL};
     evcoll_label_t labels[MOST_ALGORITHMS];
     const char *names[MOST_ALGORITHMS] = {"stock"};
     size_t count = 1;
-    const evcoll_algorithm_t *each;
     for (size_t i = 0; count < MOST_ALGORITHMS && (each = evcoll_algorithm_at(i)); i++) {
         if (each->collective == collective && (either || each->component == component)) {
             labels[count] = evcoll_algorithm_label(each);

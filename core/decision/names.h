@@ -42,6 +42,8 @@ static inline bool evcoll_takes(const evcoll_algorithm_t *algorithm, evcoll_para
 
 /* Both components' algorithms, by index from zero; NULL past the last. */
 const evcoll_algorithm_t *evcoll_algorithm_at(size_t index);
+/* One component's, up to a NULL. */
+const evcoll_algorithm_t *const *evcoll_algorithms_of(evcoll_component_t component);
 
 /* These return false, with a message that lists the valid choices. */
 bool evcoll_parse_collective(const char *text, evcoll_collective_t *collective,

@@ -20,7 +20,8 @@ typedef struct {
     size_t length;
     size_t *rules; /* where each starts */
     size_t count;
-    bool cut; /* the outline ends before the text does */
+    bool flat; /* known to be valid, with no brace inside a rule */
+    bool cut;  /* the outline ends before the text does */
 } source_t;
 
 /* Jansson says what it stumbled over. This says what to do about it. */
@@ -252,17 +253,27 @@ static json_t *load_rule(const source_t *source, size_t start, json_error_t *end
                 JSON_DISABLE_EOF_CHECK, end);
 }
 
+/* Zero if it cannot be read. */
+static size_t rule_length(const source_t *source, size_t start)
+{
+    if (source->flat)
+        return strcspn(source->text + start, "}") + 1;
+    json_error_t end;
+    json_t *rule = load_rule(source, start, &end);
+    const size_t length = rule ? (size_t) end.position : 0;
+    json_decref(rule);
+    return length;
+}
+
 /* Puts {} and the rule's line ends in the outline, and moves past the rule. */
 static bool skip_rule(source_t *source, size_t *at, char **outline)
 {
-    json_error_t end;
-    json_t *rule = load_rule(source, *at, &end);
-    if (!rule)
+    const size_t length = rule_length(source, *at);
+    if (length == 0)
         return false;
-    json_decref(rule);
     source->rules[source->count++] = *at;
     *outline = mempcpy(*outline, "{}", 2);
-    for (const size_t after = *at + (size_t) end.position; *at < after; ++*at) {
+    for (const size_t after = *at + length; *at < after; ++*at) {
         if (source->text[*at] == '\n')
             *(*outline)++ = '\n';
     }
@@ -360,8 +371,8 @@ static bool read_table(const source_t *source, json_t *root, evcoll_table_t *tab
     return valid;
 }
 
-evcoll_table_t *evcoll_table_parse(const char *text, size_t length, const char *origin,
-                                   evcoll_error_t *error)
+static evcoll_table_t *parse(const char *text, size_t length, bool flat, const char *origin,
+                             evcoll_error_t *error)
 {
     static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
     const size_t skip = length >= sizeof byte_order_mark &&
@@ -370,6 +381,7 @@ evcoll_table_t *evcoll_table_parse(const char *text, size_t length, const char *
                             : 0;
     source_t source = {.text = text + skip,
                        .length = length - skip,
+                       .flat = flat,
                        .rules = malloc((EVCOLL_TABLE_MOST_RULES + 1) * sizeof *source.rules)};
     json_t *root = load_outline(&source, origin, error);
     evcoll_table_t *table = root ? evcoll_table_create(origin, error) : NULL;
@@ -380,6 +392,12 @@ evcoll_table_t *evcoll_table_parse(const char *text, size_t length, const char *
     json_decref(root);
     free(source.rules);
     return table;
+}
+
+evcoll_table_t *evcoll_table_parse(const char *text, size_t length, const char *origin,
+                                   evcoll_error_t *error)
+{
+    return parse(text, length, false, origin, error);
 }
 
 evcoll_table_t *evcoll_table_read(const char *path, evcoll_error_t *error)
@@ -394,5 +412,5 @@ evcoll_table_t *evcoll_table_read(const char *path, evcoll_error_t *error)
 evcoll_table_t *evcoll_table_builtin(evcoll_error_t *error)
 {
     const char *text = (const char *) evcoll_builtin_json;
-    return evcoll_table_parse(text, strlen(text), "built-in", error);
+    return parse(text, strlen(text), true, "built-in", error);
 }

@@ -74,7 +74,15 @@ static uint64_t mix_rule(uint64_t hash, const evcoll_rule_t *rule)
         hash = evcoll_hash_number(hash, rule->match[key].least);
         hash = evcoll_hash_number(hash, rule->match[key].most);
     }
-    return evcoll_hash_text(hash, evcoll_choice_label(&rule->choice).text);
+    const evcoll_algorithm_t *algorithm = rule->choice.algorithm;
+    if (!algorithm)
+        return evcoll_hash_text(hash, "stock");
+    hash = evcoll_hash_text(evcoll_hash_number(hash, algorithm->component), algorithm->name);
+    for (evcoll_parameter_t i = 0; i < EVCOLL_PARAMETERS; i++) {
+        if (evcoll_takes(algorithm, i))
+            hash = evcoll_hash_number(hash, rule->choice.parameter[i]);
+    }
+    return hash;
 }
 
 uint64_t evcoll_table_fingerprint(const evcoll_table_t *table)

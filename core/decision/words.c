@@ -67,7 +67,8 @@ static int fold(char letter)
 
 bool evcoll_same_word(const char *text, const char *word)
 {
-    text += strspn(text, EVCOLL_BLANKS);
+    if (*text <= ' ') /* as all blanks are */
+        text += strspn(text, EVCOLL_BLANKS);
     for (; *word && fold(*text) == fold(*word); word++)
         text++;
     return !*word && !text[strspn(text, EVCOLL_BLANKS)];

@@ -21,11 +21,10 @@ static evcoll_error_t list_algorithms(evcoll_component_t component, evcoll_colle
                                       unsigned which)
 {
     evcoll_error_t help = {""};
-    const evcoll_algorithm_t *each = NULL;
-    for (size_t i = 0; (each = evcoll_algorithm_at(i)) != NULL; i++) {
-        if (each->component == component && each->collective == collective &&
-            (which == ALGORITHM || evcoll_takes(each, which))) {
-            evcoll_fail_after(&help, "%s%s", *help.text ? ", " : "", each->name);
+    for (const evcoll_algorithm_t *const *each = evcoll_algorithms_of(component); *each; each++) {
+        if ((*each)->collective == collective &&
+            (which == ALGORITHM || evcoll_takes(*each, which))) {
+            evcoll_fail_after(&help, "%s%s", *help.text ? ", " : "", (*each)->name);
         }
     }
     return help;
