@@ -245,8 +245,12 @@ static bool lost_the_core(uint64_t nanoseconds, uint64_t evidence)
 
 /* With that many processes ready to run, a long turn is no sign of a busy one. Should ranks then
  * stop yielding, each would be the others' busy process. */
-static bool machine_is_crowded(void)
+static bool machine_is_crowded(const evcoll_waiter_t *waiter)
 {
+    /* The count below leaves out the ranks that sleep. */
+    if (waiter->oversubscribed != NULL && waiter->oversubscribed()) {
+        return true;
+    }
     char text[64] = "";
     cpu_set_t cores;
     const int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
@@ -260,7 +264,7 @@ static bool machine_is_crowded(void)
            strtol(running, NULL, 10) > 2L * CPU_COUNT(&cores);
 }
 
-static void yield(const evcoll_idle_t *idle, uint64_t before)
+static void yield(const evcoll_waiter_t *waiter, const evcoll_idle_t *idle, uint64_t before)
 {
     sched_yield();
     const uint64_t after = evcoll_now();
@@ -271,7 +275,7 @@ static void yield(const evcoll_idle_t *idle, uint64_t before)
     const bool lost = switched && !idle->lengthy && after - before > TIME_SLICE;
     const uint64_t slices = (recall(&learnt.lost_slices) << 1 | lost) & UINT8_MAX;
     learn(&learnt.lost_slices, slices);
-    if (lost && is_often(slices) && !machine_is_crowded()) {
+    if (lost && is_often(slices) && !machine_is_crowded(waiter)) {
         learn(&learnt.long_waits, 0);
         learn(&learnt.hogged_until, after + HOG_MEMORY);
         learn(&learnt.evidence, 0);
@@ -368,7 +372,7 @@ void evcoll_wait(const evcoll_waiter_t *waiter, evcoll_idle_t *idle)
     if (length > 0) {
         nap(waiter, idle, now, advice, saving);
     } else {
-        yield(idle, now);
+        yield(waiter, idle, now);
         idle->yielded = now;
     }
     errno = saved;

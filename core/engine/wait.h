@@ -27,6 +27,8 @@ typedef struct {
     bool saves_energy; /* only with EVCOLL_WAIT_AUTO */
     /* Called now and then, once a wait has outlasted its spinning. May be NULL. */
     void (*stalled)(uint64_t now);
+    /* Whether the job is known to have more ranks than cores. May be NULL. */
+    bool (*oversubscribed)(void);
 } evcoll_waiter_t;
 
 /* Waits a little, and never for more than a millisecond. Any thread may call it. */

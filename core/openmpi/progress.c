@@ -195,6 +195,12 @@ static int listen_for_ballots(void)
     return 0;
 }
 
+/* By the user, or by mpirun when it has put more ranks on a node than that has cores. */
+static bool is_told_to_yield(void)
+{
+    return opal_progress_yield_when_idle;
+}
+
 /* Whether to yield is for evcoll_wait to decide. Whoever turns that off turns it on again. */
 static bool progress_without_yielding(void)
 {
@@ -257,6 +263,7 @@ void evcoll_progress_open(evcoll_library_t *library, evcoll_wait_policy_t policy
         .progress = progress_without_yielding,
         .sleep_on_sockets = sleep_on_sockets,
         .saves_energy = evcoll_settings.save_energy && policy == EVCOLL_WAIT_AUTO,
+        .oversubscribed = is_told_to_yield,
         .stalled = evcoll_settings.report ? evcoll_consumption_stalled : NULL,
     };
     library->want_progress = hook_in;

@@ -118,8 +118,11 @@ static evcoll_nap_t sleep_on_sockets(uint64_t nanoseconds)
     return EVCOLL_TIMED_OUT;
 }
 
-static const evcoll_waiter_t waiter = {EVCOLL_WAIT_AUTO, progress, sleep_on_sockets, true,
-                                       evcoll_consumption_stalled};
+static const evcoll_waiter_t waiter = {.policy = EVCOLL_WAIT_AUTO,
+                                       .progress = progress,
+                                       .sleep_on_sockets = sleep_on_sockets,
+                                       .saves_energy = true,
+                                       .stalled = evcoll_consumption_stalled};
 
 typedef struct {
     evcoll_forecast_t forecast;

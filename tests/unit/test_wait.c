@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include <cmocka.h>
@@ -22,6 +23,8 @@ static uint64_t slept;
 static uint64_t last_progress;
 static uint64_t last_served;
 static uint64_t next_request; /* from another rank */
+static uint64_t others_turn;  /* for which a yield loses the core */
+static long switches;
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved */
 int clock_gettime(clockid_t clock, struct timespec *time)
@@ -40,12 +43,29 @@ int nanosleep(const struct timespec *time, struct timespec *left)
     errno = EINTR;
     return -1;
 }
+
+int getrusage(__rusage_who_t who, struct rusage *usage)
+{
+    (void) who;
+    *usage = (struct rusage){.ru_nivcsw = switches};
+    return 0;
+}
+
+/* So that the real machine's load says nothing. */
+int sched_getaffinity(pid_t process, size_t bytes, cpu_set_t *cores)
+{
+    (void) process;
+    (void) bytes;
+    (void) cores;
+    return -1;
+}
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-/* A machine on which system calls are slow, and nobody else wants the core. */
+/* A machine on which system calls are slow. */
 int sched_yield(void)
 {
-    now += 2000;
+    now += 2000 + others_turn;
+    switches += others_turn > 0;
     yields++;
     return 0;
 }
@@ -108,11 +128,40 @@ static void a_slow_yield_that_keeps_the_core_does_not_stop_the_spinning(void **s
     assert_in_range(yields, 0, short_waits / 10);
 }
 
+static bool always(void)
+{
+    return true;
+}
+
+static unsigned yields_in_a_hundred_waits(bool (*oversubscribed)(void))
+{
+    const evcoll_waiter_t waiter = {
+        .policy = EVCOLL_WAIT_AUTO, .progress = no_progress, .oversubscribed = oversubscribed};
+    yields = 0;
+    for (int i = 0; i < 100; i++) {
+        evcoll_idle_t idle = {0};
+        for (const unsigned before = yields; yields == before && idle.polls < 300;) {
+            evcoll_wait(&waiter, &idle);
+        }
+    }
+    return yields;
+}
+
+static void a_long_turn_is_a_busy_process_only_if_ranks_have_cores_of_their_own(void **state)
+{
+    (void) state;
+    others_turn = SECOND / 300;
+    assert_int_equal(yields_in_a_hundred_waits(always), 100);
+    assert_in_range(yields_in_a_hundred_waits(NULL), 1, 10);
+    others_turn = 0;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_core_of_its_own_adds_two_percent_at_most),
         cmocka_unit_test(a_slow_yield_that_keeps_the_core_does_not_stop_the_spinning),
+        cmocka_unit_test(a_long_turn_is_a_busy_process_only_if_ranks_have_cores_of_their_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
