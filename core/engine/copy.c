@@ -10,6 +10,7 @@
 #include <string.h>
 
 #ifdef __x86_64__
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -30,11 +31,30 @@ enum {
 /* Of whichever copier changed its mind last. Only a hint, so accesses are relaxed. */
 static _Atomic int last_evidence;
 
+/* Up to Zen 4, AMD's processors run `rep movsb` slower than a loop. From Zen 5 on, it takes whole
+ * lines from a distant cache nearly three times as fast. glibc makes one choice for them all, which
+ * depends on its version. */
+static evcoll_copy_method_t best_method(void)
+{
+#ifdef __x86_64__
+    static _Atomic unsigned signature; /* relaxed; kept since asking traps in a virtual machine */
+    const unsigned zen_5 = 0x1a - 0xf; /* as an extended family */
+    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
+        unsigned words[4] = {atomic_load_explicit(&signature, memory_order_relaxed)};
+        if (words[0] == 0 && __get_cpuid(1, &words[0], &words[1], &words[2], &words[3])) {
+            atomic_store_explicit(&signature, words[0], memory_order_relaxed);
+        }
+        return (words[0] >> 20 & 0xff) >= zen_5 ? EVCOLL_BY_STRING : EVCOLL_BY_VECTORS;
+    }
+#endif
+    return EVCOLL_BY_MEMCPY;
+}
+
 evcoll_copier_t evcoll_new_copier(void)
 {
     /* No reader has had a new block's lines, so an early trial would say nothing. */
-    return (evcoll_copier_t){TRIAL_EVERY,
-                             atomic_load_explicit(&last_evidence, memory_order_relaxed)};
+    return (evcoll_copier_t){
+        TRIAL_EVERY, atomic_load_explicit(&last_evidence, memory_order_relaxed), best_method()};
 }
 
 /* The processor's own prefetching stops at a hole, and a new page costs a walk of the page tables.
@@ -91,13 +111,15 @@ static void copy_by_lines(char *to, const char *from, size_t bytes, lines_fn *co
     memcpy(to + end, from + end, bytes - end);
 }
 
-static void copy_through_cache(char *to, const char *from, size_t bytes)
+static void copy_through_cache(const evcoll_copier_t *copier, char *to, const char *from,
+                               size_t bytes)
 {
-    /* For such sizes glibc uses `rep movsb`, which AMD's processors run slower than a loop. */
-    if (bytes <= LONG_COPY && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
+    if (bytes > LONG_COPY || copier->method == EVCOLL_BY_MEMCPY) {
+        memcpy(to, from, bytes);
+    } else if (copier->method == EVCOLL_BY_VECTORS) {
         copy_by_lines(to, from, bytes, store_lines);
     } else {
-        memcpy(to, from, bytes);
+        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
     }
 }
 
@@ -119,7 +141,7 @@ static size_t try_both(evcoll_copier_t *copier, char *to, const char *from, size
 {
     const size_t piece = evcoll_min(bytes / 2, TRIAL_BYTES);
     const uint64_t start = settled();
-    copy_through_cache(to, from, piece);
+    copy_through_cache(copier, to, from, piece);
     const uint64_t middle = settled();
     copy_past_cache(to + piece, from + piece, piece);
     const uint64_t end = settled();
@@ -140,10 +162,15 @@ __attribute__((noinline)) static void copy_long(evcoll_copier_t *copier, void *t
         copier->countdown = TRIAL_EVERY - 1;
         done = try_both(copier, to, from, bytes);
     }
-    const bool past = reader == EVCOLL_READ_MUCH_LATER ||
+    /* A string copy does not read what it overwrites, so there going past the caches saves nothing.
+     */
+    const bool past = (reader == EVCOLL_READ_MUCH_LATER && copier->method != EVCOLL_BY_STRING) ||
                       (reader == EVCOLL_READ_BY_OTHERS && copier->evidence > 0);
-    (past ? copy_past_cache : copy_through_cache)((char *) to + done, (const char *) from + done,
-                                                  bytes - done);
+    if (past) {
+        copy_past_cache((char *) to + done, (const char *) from + done, bytes - done);
+    } else {
+        copy_through_cache(copier, (char *) to + done, (const char *) from + done, bytes - done);
+    }
 }
 
 void evcoll_copy_for(evcoll_copier_t *copier, void *to, const void *from, size_t bytes,

@@ -4,10 +4,18 @@
 
 #include "core/engine/transport.h"
 
+/* How a processor best copies some kilobytes through its caches. */
+typedef enum {
+    EVCOLL_BY_MEMCPY,
+    EVCOLL_BY_VECTORS, /* only with AVX2 */
+    EVCOLL_BY_STRING   /* x86's `rep movsb` */
+} evcoll_copy_method_t;
+
 /* What one writer has learnt about its readers. */
 typedef struct {
     unsigned countdown; /* copies until the next trial */
     int evidence;       /* above zero: they are far */
+    evcoll_copy_method_t method;
 } evcoll_copier_t;
 
 /* Starts from what the process has learnt so far. */

@@ -42,6 +42,10 @@ static void a_cached_copy_is_exact(void **state)
     (void) state;
     check(EVCOLL_READ_HERE, (evcoll_copier_t){0});
     check(EVCOLL_READ_BY_OTHERS, (evcoll_copier_t){.countdown = 1});
+    check(EVCOLL_READ_HERE, (evcoll_copier_t){.method = EVCOLL_BY_STRING});
+    if (evcoll_new_copier().method != EVCOLL_BY_MEMCPY) {
+        check(EVCOLL_READ_HERE, (evcoll_copier_t){.method = EVCOLL_BY_VECTORS});
+    }
 }
 
 static void an_uncached_copy_is_exact(void **state)
