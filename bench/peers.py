@@ -30,7 +30,7 @@ TIMER_SOURCES = (
     "bench/timing/skew.c bench/timing/statistics.c bench/timing/trial.c "
     "core/collective/*.c core/decision/names.c core/decision/words.c core/engine/kernels.c"
 ).split()
-GROUPS = ("default", "sm", "adapt", "han", "tuned", "openmpi5", "ucc", "mpich", "intel")
+GROUPS = "default sm adapt han tuned openmpi5 ucc openmpi6 xhc acoll mpich intel".split()
 # How many algorithms Open MPI 4.1's coll/tuned numbers, and those that need exactly two ranks.
 TUNED_ALGORITHMS = {"bcast": 9, "reduce": 7, "allreduce": 6, "alltoall": 5, "barrier": 6}
 TUNED_ALGORITHMS |= {"allgather": 6}
@@ -143,8 +143,8 @@ def build_timer(headers: Path, prefix: Path, folder: Path) -> Path:
                  f"-I{headers}/include"]
         # What the program does not use in these sources would need the rest of evcoll.
         flags += ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
-        library = sorted(prefix.glob("lib/libmpi.so*"))[0]
-        links = [str(library), f"-Wl,-rpath,{prefix}/lib", "-ljansson", "-lm", "-pthread"]
+        libraries = [sorted(prefix.glob("lib/libmpi.so*"))[0], *prefix.glob("lib/libopen_mpi.so")]
+        links = [*map(str, libraries), f"-Wl,-rpath,{prefix}/lib", "-ljansson", "-lm", "-pthread"]
         subprocess.run([*compiler, *flags, *sources, *links, "-o", str(program)], check=True)
     return program
 
@@ -160,9 +160,15 @@ def foreign_peers(job: Json, settings: argparse.Namespace, folder: Path) -> list
     ucc |= {"UCX_TLS": "self,tcp", **mca(mca_base_env_list="UCX_TLS")} if emulated else {}
     hydra = [] if crowded else ["-bind-to", "core"]
     intel = {"I_MPI_FABRICS": "shm", "I_MPI_WAIT_MODE": str(int(crowded))}
+    # By default acoll steps aside for a small communicator.
+    acoll = mca(coll_acoll_priority=100, coll_acoll_comm_size_thresh=2)
+    six = Library("openmpi6", "openmpi6", "Open MPI v6", root + placement, {})
     libraries = {
         "openmpi5": Library("openmpi5", "openmpi5", "Open MPI v5", root + placement, {}),
         "ucc": Library("openmpi5", "openmpi5", "Open MPI v5", root + placement, ucc),
+        "openmpi6": six,
+        "xhc": six._replace(environment=mca(coll_xhc_priority=100)),
+        "acoll": six._replace(environment=acoll),
         "mpich": Library("mpich", "mpich", "MPICH", hydra, {}),
         "intel": Library("intel", "mpich", "Intel", [], intel),
     }
@@ -173,13 +179,15 @@ def foreign_peers(job: Json, settings: argparse.Namespace, folder: Path) -> list
         prefix, headers = settings.installed / home, settings.installed / family
         if not any(prefix.glob("lib/libmpi.so*")) or not (headers / "include/mpi.h").exists():
             say(f"leaving out {name}: it is not installed in {prefix}")
+        elif name == "xhc" and job["nodes"] > 1:
+            say("leaving out xhc: it serves only one node")
         elif emulated and family == "mpich":
             say(f"leaving out {name}: its launcher does not reach emulated hosts")
         else:
             paths = [f"LD_LIBRARY_PATH={prefix}/lib", f"PATH={prefix}/bin:{os.environ['PATH']}"]
             mpiexec = [f"{prefix}/bin/mpiexec", "-n", str(job["ranks"]), *words]
             options = ["--no-evcoll", "--timer", str(build_timer(headers, prefix, folder))]
-            osu = settings.osu_mpich if family == "mpich" else settings.osu
+            osu = {"mpich": settings.osu_mpich, "openmpi5": settings.osu}.get(family)
             peers.append(Peer(name, environment, options, ["env", *paths, *mpiexec], library, osu))
     return peers
 
@@ -342,7 +350,7 @@ def read_settings() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--evcoll", default="evcoll", metavar="FILE", help="the command, if not on the PATH")
-    add("--installed", type=folder, metavar="DIR", help="holds openmpi5/, mpich/ and intel/")
+    add("--installed", type=folder, metavar="DIR", help="holds openmpi5/, openmpi6/, mpich/, intel/")
     add("--only", default=",".join(GROUPS), metavar="LIST", help="of " + ", ".join(GROUPS))
     add("--ranks", type=int, metavar="N", help="instead of one on each core")
     add("--repeat", type=int, default=3, metavar="N", help="launches of each contender (3)")
