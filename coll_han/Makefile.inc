@@ -5,7 +5,7 @@ ENGINE_SOURCES += \
     coll_han/shm/arrival_set.c coll_han/shm/arrival_set.h coll_han/shm/election.c \
     coll_han/shm/election.h coll_han/shm/fifo.h coll_han/shm/fold.c coll_han/shm/lease.c \
     coll_han/shm/move.h coll_han/shm/node.h coll_han/shm/pool.c coll_han/shm/pool.h \
-    coll_han/shm/single_copy.c coll_han/shm/copy.c coll_han/shm/stages.h \
+    coll_han/shm/short.c coll_han/shm/single_copy.c coll_han/shm/copy.c coll_han/shm/stages.h \
     coll_han/shm/pair.c \
     coll_han/algorithms/allgather.c coll_han/algorithms/gather.c coll_han/algorithms/pairwise.c \
     coll_han/algorithms/reduce_scatter.c coll_han/algorithms/scan.c \

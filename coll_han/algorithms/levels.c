@@ -133,7 +133,7 @@ evcoll_span_t evcoll_tree_up(evcoll_operation_t *operation, const evcoll_slot_ra
                              const evcoll_role_t *role, const evcoll_span_t *to, evcoll_span_t from)
 {
     evcoll_ranks_t heads = {role->heads, role->length};
-    const evcoll_span_t own = operation->direct && from.length > 0 && heads.count > 2
+    const evcoll_span_t own = operation->in_order && from.length > 0 && heads.count > 2
                                   ? fold_inner_levels(operation, range, &heads, from)
                                   : from;
     const evcoll_ranks_t readers =

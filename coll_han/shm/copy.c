@@ -42,6 +42,15 @@ static int advance_publish(evcoll_operation_t *operation, evcoll_step_t *step, s
     return evcoll_stage_advance(operation, step, try_publish);
 }
 
+EVCOLL_INLINE void start_publish(evcoll_operation_t *operation, evcoll_move_t move)
+{
+    evcoll_stage_t *stage =
+        evcoll_stage_start(operation, move, false, try_publish, advance_publish);
+    if (stage != NULL) {
+        evcoll_shorten_publish(operation, stage);
+    }
+}
+
 void evcoll_publish(evcoll_operation_t *operation, const evcoll_slot_range_t *range,
                     evcoll_span_t from, evcoll_ranks_t readers)
 {
@@ -56,7 +65,7 @@ void evcoll_publish(evcoll_operation_t *operation, const evcoll_slot_range_t *ra
     }
     const evcoll_move_t move = {.range = *range, .span = from, .readers = readers};
     if (readers.count > 0) {
-        evcoll_stage_start(operation, move, false, try_publish, advance_publish);
+        start_publish(operation, move);
     }
 }
 
@@ -70,7 +79,7 @@ void evcoll_publish_slice(evcoll_operation_t *operation, const evcoll_slot_range
                                 .hole_from = unread.start - from.start,
                                 .hole_to = unread.start - from.start + unread.length};
     if (readers.count > 0) {
-        evcoll_stage_start(operation, move, false, try_publish, advance_publish);
+        start_publish(operation, move);
     }
 }
 
@@ -101,7 +110,7 @@ void evcoll_scatter(evcoll_operation_t *operation, const evcoll_slot_range_t *ra
         move.hole_from = own.offset - from.offset;
         move.hole_to = move.hole_from + own.length;
     }
-    evcoll_stage_start(operation, move, false, try_publish, advance_publish);
+    start_publish(operation, move);
 }
 
 static bool try_expect(evcoll_operation_t *operation, const evcoll_move_t *move,
@@ -118,13 +127,21 @@ static bool try_expect(evcoll_operation_t *operation, const evcoll_move_t *move,
     return ready;
 }
 
+static int advance_expect(evcoll_operation_t *operation, evcoll_step_t *step, size_t allowed)
+{
+    (void) allowed;
+    return evcoll_stage_advance(operation, step, try_expect);
+}
+
 void evcoll_expect(evcoll_operation_t *operation, const evcoll_slot_range_t *range,
                    evcoll_ranks_t writers)
 {
-    if (operation->direct && range->chunk != 0 && writers.count > 2) {
-        evcoll_move_t move = {
-            .range = *range, .span = {&operation->input, .length = 1}, .writers = writers};
-        evcoll_stage_run(operation, &move, true, try_expect);
+    if (operation->in_order && range->chunk != 0 && writers.count > 2) {
+        const evcoll_move_t move = {
+            .range = *range,
+            .span = {&operation->input, .length = 1},
+            .writers = operation->direct ? writers : evcoll_keep_ranks(operation, writers)};
+        evcoll_stage_start(operation, move, true, try_expect, advance_expect);
     }
 }
 
@@ -164,6 +181,14 @@ static int advance_fetch(evcoll_operation_t *operation, evcoll_step_t *step, siz
     return evcoll_stage_advance(operation, step, try_fetch);
 }
 
+EVCOLL_INLINE void start_fetch(evcoll_operation_t *operation, evcoll_move_t move)
+{
+    evcoll_stage_t *stage = evcoll_stage_start(operation, move, true, try_fetch, advance_fetch);
+    if (stage != NULL) {
+        evcoll_shorten_fetch(operation, stage);
+    }
+}
+
 void evcoll_fetch(evcoll_operation_t *operation, const evcoll_slot_range_t *range, size_t offset,
                   evcoll_span_t to, int writer)
 {
@@ -171,7 +196,7 @@ void evcoll_fetch(evcoll_operation_t *operation, const evcoll_slot_range_t *rang
     if (range->chunk == 0) {
         evcoll_receive(operation, evcoll_node(operation)->ranks[writer], to);
     } else {
-        evcoll_stage_start(operation, move, true, try_fetch, advance_fetch);
+        start_fetch(operation, move);
     }
 }
 
@@ -184,5 +209,5 @@ void evcoll_relay(evcoll_operation_t *operation, const evcoll_slot_range_t *rang
         return;
     }
     const evcoll_move_t move = {.range = *range, .span = to, .readers = readers, .writer = writer};
-    evcoll_stage_start(operation, move, true, try_fetch, advance_fetch);
+    start_fetch(operation, move);
 }

@@ -87,6 +87,7 @@ EVCOLL_INLINE void start_fold(evcoll_operation_t *operation, evcoll_move_t move)
             evcoll_step_reads(operation, &stage->step, move.own);
         }
         stage->step.weight = move.span.length * (size_t) move.writers.count;
+        evcoll_shorten_fold(operation, stage);
     }
 }
 

@@ -6,13 +6,13 @@
 
 void evcoll_lease_begin(evcoll_operation_t *operation)
 {
-    evcoll_node_t *node = evcoll_node(operation);
-    evcoll_lease_t *lease = operation->extension = &node->leases[evcoll_epoch(operation)];
+    evcoll_fifos_t *fifos = evcoll_node(operation)->fifos;
+    evcoll_lease_t *lease = &operation->lease;
     if (!operation->built) {
         *lease = (evcoll_lease_t){0};
     }
-    for (int channel = 0; node->fifos != NULL && channel < EVCOLL_CHANNELS; channel++) {
-        uint64_t *unleased = &node->fifos->channel[channel].unleased;
+    for (int channel = 0; fifos != NULL && channel < EVCOLL_CHANNELS; channel++) {
+        uint64_t *unleased = &fifos->channel[channel].unleased;
         lease->channel[channel].first = *unleased;
         *unleased += lease->channel[channel].per_segment * operation->segments;
     }
@@ -60,7 +60,7 @@ evcoll_slot_range_t evcoll_reserve_several(evcoll_operation_t *operation, evcoll
 
 void evcoll_reserve_odd(evcoll_operation_t *operation, evcoll_channel_t channel)
 {
-    skip(operation, channel, 1 - evcoll_lease(operation)->channel[channel].per_segment % 2);
+    skip(operation, channel, 1 - operation->lease.channel[channel].per_segment % 2);
 }
 
 bool evcoll_stages_fit(const evcoll_operation_t *operation, size_t bytes)
@@ -80,14 +80,14 @@ bool evcoll_ranges_fit(const evcoll_operation_t *operation, size_t bytes, int ra
 bool evcoll_outlasts_fifo(const evcoll_operation_t *operation, evcoll_channel_t channel)
 {
     return evcoll_uses_fifos(operation) &&
-           evcoll_lease(operation)->channel[channel].per_segment * operation->segments >
+           operation->lease.channel[channel].per_segment * operation->segments >
                evcoll_node(operation)->fifos->slots;
 }
 
 static void enlist(evcoll_operation_t *operation, evcoll_stage_t *stage)
 {
-    stage->next = evcoll_lease(operation)->stages;
-    evcoll_lease(operation)->stages = stage;
+    stage->next = operation->lease.stages;
+    operation->lease.stages = stage;
 }
 
 evcoll_ranks_t evcoll_keep_ranks(evcoll_operation_t *operation, evcoll_ranks_t list)
@@ -167,6 +167,15 @@ void evcoll_move_on_to(evcoll_operation_t *operation, const evcoll_slot_range_t 
 void evcoll_leases_settle(evcoll_context_t *context)
 {
     evcoll_fifos_t *fifos = ((evcoll_node_t *) context->extension)->fifos;
+    if (context->active == NULL) {
+#pragma GCC unroll 2
+        for (int channel = 0; channel < EVCOLL_CHANNELS; channel++) {
+            const uint64_t end = fifos->channel[channel].unleased;
+            fifos->channel[channel].unwritten = end;
+            report_progress(fifos, context->transport, (evcoll_channel_t) channel, end);
+        }
+        return;
+    }
     uint64_t unread[EVCOLL_CHANNELS];
     for (int channel = 0; channel < EVCOLL_CHANNELS; channel++) {
         unread[channel] = fifos->channel[channel].unleased;
@@ -174,7 +183,7 @@ void evcoll_leases_settle(evcoll_context_t *context)
     }
     for (const evcoll_operation_t *active = context->active; active != NULL;
          active = active->next) {
-        for (const evcoll_stage_t *stage = evcoll_lease(active)->stages; stage != NULL;
+        for (const evcoll_stage_t *stage = active->lease.stages; stage != NULL;
              stage = stage->next) {
             if (stage->step.finished == stage->step.segments) {
                 continue;

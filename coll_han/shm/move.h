@@ -36,6 +36,11 @@ struct evcoll_stage {
     bool writes;
     uint32_t awaited;
     evcoll_stage_t *next;
+    /* Only once it is shortened; see coll_han/shm/short.c. */
+    evcoll_fifos_t *fifos;
+    evcoll_slot_t *slots;  /* of the FIFO that it reads or writes */
+    uint64_t *reader_bits; /* as in an evcoll_readers_t */
+    evcoll_advance_fn *advance_fully;
 };
 
 typedef struct {
@@ -52,7 +57,7 @@ EVCOLL_INLINE evcoll_chunk_t evcoll_next_chunk(const evcoll_operation_t *operati
                                                const evcoll_move_t *move, size_t segment)
 {
     const evcoll_slot_range_t *range = &move->range;
-    const size_t per_segment = evcoll_lease(operation)->channel[range->channel].per_segment;
+    const size_t per_segment = operation->lease.channel[range->channel].per_segment;
     const size_t at = move->offset + move->moved;
     const size_t index = at < range->chunk || at == 0 ? 0 : at / range->chunk;
     const size_t within = at - index * range->chunk;
@@ -159,6 +164,11 @@ EVCOLL_INLINE evcoll_stage_t *evcoll_stage_start(evcoll_operation_t *operation, 
     const evcoll_move_t kept = move;
     return evcoll_stage_add(operation, &kept, reads, advance);
 }
+
+/* Give a routine's stage a quicker way, if it has one chunk. */
+void evcoll_shorten_publish(evcoll_operation_t *operation, evcoll_stage_t *stage);
+void evcoll_shorten_fetch(evcoll_operation_t *operation, evcoll_stage_t *stage);
+void evcoll_shorten_fold(evcoll_operation_t *operation, evcoll_stage_t *stage);
 
 /* Where to write the payload for `position`; NULL if there is no room yet. The FIFO's own block
  * goes to the lowest position that this rank has still to write, so the readers can always free it.

@@ -5,16 +5,8 @@
 #include "coll_han/shm/fifo.h"
 #include "core/engine/operation.h"
 
-typedef struct evcoll_stage evcoll_stage_t;
-
-/* The positions that an active operation has taken, and its steps that use them. */
-typedef struct {
-    struct {
-        uint64_t first;
-        size_t per_segment;
-    } channel[EVCOLL_CHANNELS];
-    evcoll_stage_t *stages;
-} evcoll_lease_t;
+_Static_assert((int) EVCOLL_CHANNELS == (int) EVCOLL_LEASED_CHANNELS,
+               "a lease covers all channels");
 
 typedef struct {
     evcoll_extension_t extension; /* first, so that the context's pointer leads here */
@@ -23,7 +15,6 @@ typedef struct {
     evcoll_fifos_t *fifos; /* NULL until all of the node's ranks have their queues */
     size_t block_bytes;    /* 0 until then */
     bool single_copy;
-    evcoll_lease_t leases[EVCOLL_MOST_ACTIVE];
     const int *ranks;           /* in the communicator */
     evcoll_clusters_t by_place; /* the whole node */
     evcoll_clusters_t by_rank;  /* this rank's run of consecutive ranks, in order */
@@ -43,16 +34,11 @@ static inline evcoll_node_t *evcoll_node(const evcoll_operation_t *operation)
     return (evcoll_node_t *) operation->context->extension;
 }
 
-static inline evcoll_lease_t *evcoll_lease(const evcoll_operation_t *operation)
-{
-    return operation->extension;
-}
-
 /* Where the operation starts in the channel. */
 static inline uint64_t evcoll_first_position(const evcoll_operation_t *operation,
                                              evcoll_channel_t channel)
 {
-    return evcoll_lease(operation)->channel[channel].first;
+    return operation->lease.channel[channel].first;
 }
 
 static inline evcoll_ranks_t evcoll_all_ranks(const evcoll_node_t *node)

@@ -15,7 +15,7 @@ static evcoll_slot_range_t spare_range(const evcoll_operation_t *operation,
 {
     const size_t share = EVCOLL_SPARE_POSITIONS / (size_t) evcoll_node(operation)->size;
     const size_t first =
-        evcoll_lease(operation)->channel[range->channel].per_segment - EVCOLL_SPARE_POSITIONS;
+        operation->lease.channel[range->channel].per_segment - EVCOLL_SPARE_POSITIONS;
     return (evcoll_slot_range_t){range->channel, first + range->first / range->slots * share, share,
                                  range->chunk, false};
 }

@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/engine/inline.h"
 #include "core/engine/quota.h"
 
 enum {
@@ -256,7 +257,7 @@ static evcoll_readers_t *readers_of(const evcoll_pool_t *pool, size_t block)
 
 /* The other ranks may already have reused their queues of a context that all have freed, and their
  * progress in it then says nothing. */
-static bool is_free(const evcoll_pool_t *pool, size_t block)
+EVCOLL_INLINE bool is_free(const evcoll_pool_t *pool, size_t block)
 {
     const loan_t *loan = &pool->loans[block];
     const evcoll_fifos_t *fifos = loan->borrower;
@@ -271,13 +272,10 @@ static bool is_free(const evcoll_pool_t *pool, size_t block)
            is_abandoned(fifos);
 }
 
-/* A free block's number, or the count of blocks. */
-static size_t find_block(evcoll_pool_t *pool, size_t turn)
+/* A free block's number, or the count of blocks. Apart, as it is seldom needed. */
+__attribute__((noinline)) static size_t search_blocks(evcoll_pool_t *pool)
 {
     const size_t blocks = pool->geometry.blocks;
-    if (blocks == 0 || is_free(pool, turn)) {
-        return turn;
-    }
     for (size_t tried = 0; tried < blocks; tried++) {
         pool->searched = pool->searched > 0 ? pool->searched - 1 : blocks - 1;
         if (is_free(pool, pool->searched)) {
@@ -289,7 +287,7 @@ static size_t find_block(evcoll_pool_t *pool, size_t turn)
 
 /* One system call, so that the first calls of each larger size need not fault page by page. Only a
  * saving: kernels before 5.14 refuse it. */
-static void commit_usual_blocks(evcoll_pool_t *pool)
+__attribute__((noinline)) static void commit_usual_blocks(evcoll_pool_t *pool)
 {
     pool->committed = true;
 #ifdef MADV_POPULATE_WRITE
@@ -311,7 +309,8 @@ char *evcoll_pool_borrow(evcoll_fifos_t *fifos, evcoll_channel_t channel, uint64
         commit_usual_blocks(pool);
     }
     const size_t turn = atomic_load_explicit(&pool->turn, memory_order_relaxed);
-    const size_t block = find_block(pool, turn);
+    const size_t block =
+        pool->geometry.blocks == 0 || is_free(pool, turn) ? turn : search_blocks(pool);
     if (block < pool->geometry.blocks) {
         atomic_store_explicit(&pool->turn, turn + 1 < pool->usual_blocks ? turn + 1 : 0,
                               memory_order_relaxed);

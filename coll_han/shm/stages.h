@@ -23,7 +23,7 @@ typedef struct {
 static inline size_t evcoll_take_positions(evcoll_operation_t *operation, evcoll_channel_t channel,
                                            size_t count)
 {
-    size_t *per_segment = &evcoll_lease(operation)->channel[channel].per_segment;
+    size_t *per_segment = &operation->lease.channel[channel].per_segment;
     *per_segment += count;
     evcoll_node(operation)->fifos->channel[channel].unleased += count * operation->segments;
     return *per_segment - count;

@@ -7,7 +7,8 @@ ENGINE_SOURCES += \
     core/engine/call.h core/engine/describe.h core/engine/engine.c core/engine/engine.h \
     core/engine/graph.c core/engine/inline.h core/engine/layout.c \
     core/engine/layout.h core/engine/local.c core/engine/numbers.h core/engine/operation.h \
-    core/engine/overwrite.c core/engine/staging.c core/engine/staging.h core/engine/view.h \
+    core/engine/overwrite.c core/engine/routine.c core/engine/routine.h \
+    core/engine/staging.c core/engine/staging.h core/engine/view.h \
     core/engine/steps.h core/engine/transfer.c core/engine/transport.h core/engine/wait.c \
     core/engine/wait.h
 

@@ -36,13 +36,14 @@ static inline evcoll_span_t evcoll_whole_stretch(evcoll_buffer_t *buffer, evcoll
 /* Makes the stretch a buffer of its own, with segments of `piece` bytes, and as many as it needs.
  * The graph then has no search for its dependencies, however many blocks there are. So all steps
  * that use the block must get this one span, and uncut; their other spans must be cut alike.
- * A direct operation's blocks must be no longer than `piece`. */
+ * An operation that goes in order has no use for that, and its blocks must be no longer than
+ * `piece`. */
 EVCOLL_INLINE evcoll_span_t evcoll_block_apart(evcoll_operation_t *operation,
                                                evcoll_buffer_t *buffer, evcoll_stretch_t stretch,
                                                size_t piece)
 {
     evcoll_buffer_t *own =
-        operation->direct || stretch.bytes == 0 ? NULL : evcoll_allocate(operation, sizeof *own);
+        operation->in_order || stretch.bytes == 0 ? NULL : evcoll_allocate(operation, sizeof *own);
     if (own == NULL) {
         return evcoll_whole_stretch(buffer, stretch);
     }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/engine/describe.h"
+#include "core/engine/routine.h"
 #include "core/engine/steps.h"
 
 enum {
@@ -52,6 +53,7 @@ void evcoll_context_destroy(evcoll_context_t *context)
     if (context->extension != NULL) {
         context->extension->destroy(context);
     }
+    evcoll_forget_routines(context);
     release_memory(&context->blocking, evcoll_arena_destroy);
     evcoll_arena_destroy(&context->spare_arena);
     while (context->spares != NULL) {
@@ -72,23 +74,6 @@ size_t evcoll_context_peak_scratch(const evcoll_context_t *context)
     return context->peak_scratch;
 }
 
-static inline void begin(evcoll_operation_t *operation)
-{
-    const evcoll_extension_t *extension = operation->context->extension;
-    operation->root_bytes = operation->call.bytes;
-    if (extension != NULL) {
-        extension->begin(operation);
-    }
-}
-
-static inline void settle(const evcoll_operation_t *operation)
-{
-    const evcoll_extension_t *extension = operation->context->extension;
-    if (extension != NULL && extension->settle != NULL && operation->status == EVCOLL_OK) {
-        extension->settle(operation->context);
-    }
-}
-
 static inline void build(evcoll_operation_t *operation)
 {
     operation->scratch_bytes = 0;
@@ -107,14 +92,20 @@ static void build_graph(evcoll_operation_t *operation)
     }
     evcoll_arena_rewind(&operation->arena);
     evcoll_graph_clear(operation);
+    operation->in_order = (operation->habit != NULL || operation->context->persistent) &&
+                          evcoll_may_go_in_order(operation);
     build(operation);
+    if (operation->in_order && operation->transfers == NULL && !operation->grows) {
+        operation->is_routine = operation->built = true;
+        evcoll_routine_rewind(operation);
+    }
 }
 
 static void activate(evcoll_context_t *context, evcoll_operation_t *operation)
 {
     operation->sequence = context->sequence;
     context->sequence += !operation->exclusive;
-    begin(operation);
+    evcoll_begin(operation);
     if (operation->choice.algorithm->tolerant) {
         evcoll_transfers_take_open_tag(operation);
     }
@@ -123,17 +114,11 @@ static void activate(evcoll_context_t *context, evcoll_operation_t *operation)
         operation->status = context->status;
     } else if (!operation->built) {
         build_graph(operation);
+    } else if (operation->is_routine) {
+        evcoll_routine_rewind(operation);
     } else {
         evcoll_graph_rewind(operation);
     }
-}
-
-/* What the caller is told. Unlike the status, it does not concern later operations. */
-static inline int outcome_of(const evcoll_operation_t *operation)
-{
-    return operation->status == EVCOLL_OK && operation->root_bytes > operation->call.bytes
-               ? EVCOLL_TRUNCATED
-               : operation->status;
 }
 
 static void admit(evcoll_context_t *context)
@@ -167,10 +152,10 @@ static void retire(evcoll_context_t *context, evcoll_operation_t *operation)
         context->status = operation->status;
         evcoll_transfers_abandon(operation);
     }
-    if (!context->persistent) {
+    if (!operation->built && !context->persistent) {
         release_memory(operation, evcoll_arena_trim);
     }
-    operation->finished(operation->owner, outcome_of(operation));
+    operation->finished(operation->owner, evcoll_outcome_of(operation));
 }
 
 static void pass(evcoll_context_t *context)
@@ -183,9 +168,13 @@ static void pass(evcoll_context_t *context)
         }
         context->idle->lengthy |= operation->longest_block >= EVCOLL_LONG_MESSAGE;
         context->idle->paced |= operation->pipelined && context->layout->nodes > 1;
-        evcoll_graph_pass(operation);
+        if (operation->is_routine) {
+            evcoll_routine_pass(operation);
+        } else {
+            evcoll_graph_pass(operation);
+        }
         if (context->moved) {
-            settle(operation);
+            evcoll_settle(operation);
         }
         if (operation->unfinished > 0 && operation->status == EVCOLL_OK) {
             link = &operation->next;
@@ -230,7 +219,9 @@ bool evcoll_advance(evcoll_context_t *context, evcoll_idle_t *idle)
 
 void evcoll_advance_briefly(evcoll_context_t *context)
 {
-    advance(context, &(evcoll_idle_t){0}, BRIEF_BYTES);
+    if (context->queue != NULL) {
+        advance(context, &(evcoll_idle_t){0}, BRIEF_BYTES);
+    }
 }
 
 static void enqueue(evcoll_context_t *context, evcoll_operation_t *operation)
@@ -252,18 +243,35 @@ static inline void enqueue_what_precedes(evcoll_operation_t *operation)
 
 void evcoll_operation_start(evcoll_operation_t *operation)
 {
-    enqueue_what_precedes(operation);
-    enqueue(operation->context, operation);
+    evcoll_context_t *context = operation->context;
+    if (!operation->is_routine || evcoll_context_busy(context) || context->status != EVCOLL_OK) {
+        enqueue_what_precedes(operation);
+        enqueue(context, operation);
+    } else if (evcoll_start_routine(operation, BRIEF_BYTES)) {
+        operation->finished(operation->owner, evcoll_outcome_of(operation));
+    }
+}
+
+bool evcoll_finish_if_routine(evcoll_context_t *context)
+{
+    evcoll_operation_t *only = context->active;
+    if (only == NULL || !only->is_routine || only->next != NULL || context->queue != NULL ||
+        context->status != EVCOLL_OK) {
+        return false;
+    }
+    const int outcome = evcoll_finish_routine(only);
+    only->finished(only->owner, outcome);
+    return true;
 }
 
 static int run_directly(evcoll_context_t *context, evcoll_operation_t *operation)
 {
     operation->sequence = context->sequence++;
-    begin(operation);
-    operation->direct = true;
+    evcoll_begin(operation);
+    operation->in_order = operation->direct = true;
     build(operation);
     /* The node need not wait for this rank's sends. */
-    settle(operation);
+    evcoll_settle(operation);
     if (operation->posted != NULL) {
         evcoll_transfers_await(operation, NULL, false);
     }
@@ -275,22 +283,11 @@ static int run_directly(evcoll_context_t *context, evcoll_operation_t *operation
     }
     operation->direct = false;
     context->status = operation->status;
-    return outcome_of(operation);
+    return evcoll_outcome_of(operation);
 }
 
-int evcoll_run(evcoll_context_t *context, const evcoll_call_t *call, const evcoll_choice_t *choice)
+static int run_in_turn(evcoll_context_t *context, evcoll_operation_t *operation)
 {
-    if (context->status != EVCOLL_OK) {
-        return context->status;
-    }
-    evcoll_operation_t *operation = &context->blocking;
-    evcoll_describe(operation, call, choice);
-    enqueue_what_precedes(operation);
-    if (choice->algorithm->direct != NULL && !evcoll_context_busy(context) &&
-        context->status == EVCOLL_OK && choice->algorithm->direct(operation) &&
-        !(call->overwrites && evcoll_swaps_blocks(operation))) {
-        return run_directly(context, operation);
-    }
     int outcome = EVCOLL_PENDING;
     operation->owner = &outcome;
     enqueue(context, operation);
@@ -306,12 +303,11 @@ int evcoll_run(evcoll_context_t *context, const evcoll_call_t *call, const evcol
     }
     operation->owner = NULL;
     /* An earlier operation may have failed meanwhile. */
-    return context->status != EVCOLL_OK ? context->status : outcome_of(operation);
+    return context->status != EVCOLL_OK ? context->status : evcoll_outcome_of(operation);
 }
 
-evcoll_operation_t *evcoll_operation_create(evcoll_context_t *context, const evcoll_call_t *call,
-                                            const evcoll_choice_t *choice,
-                                            evcoll_finished_fn *finished, void *owner)
+static evcoll_operation_t *new_operation(evcoll_context_t *context, const evcoll_call_t *call,
+                                         const evcoll_choice_t *choice, evcoll_habit_t *habit)
 {
     evcoll_operation_t *operation = context->spares;
     if (operation != NULL) {
@@ -319,8 +315,59 @@ evcoll_operation_t *evcoll_operation_create(evcoll_context_t *context, const evc
     } else if ((operation = malloc(sizeof *operation)) == NULL) {
         return NULL;
     }
-    *operation = (evcoll_operation_t){.context = context, .finished = finished, .owner = owner};
+    *operation = (evcoll_operation_t){.context = context, .finished = record_outcome};
     evcoll_describe(operation, call, choice);
+    if (habit != NULL) {
+        evcoll_lend(habit, operation);
+    }
+    return operation;
+}
+
+int evcoll_run_afresh(evcoll_context_t *context, const evcoll_call_t *call,
+                      const evcoll_choice_t *choice)
+{
+    if (context->status != EVCOLL_OK) {
+        return context->status;
+    }
+    evcoll_operation_t *operation = NULL;
+    evcoll_habit_t *habit = evcoll_note_call(context, call, choice);
+    if (habit != NULL && (operation = new_operation(context, call, choice, habit)) != NULL) {
+        const int outcome = run_in_turn(context, operation);
+        evcoll_operation_free(operation);
+        return outcome;
+    }
+    operation = &context->blocking;
+    evcoll_describe(operation, call, choice);
+    enqueue_what_precedes(operation);
+    if (choice->algorithm->direct != NULL && !evcoll_context_busy(context) &&
+        context->status == EVCOLL_OK && choice->algorithm->direct(operation) &&
+        !(call->overwrites && evcoll_swaps_blocks(operation))) {
+        return run_directly(context, operation);
+    }
+    return run_in_turn(context, operation);
+}
+
+int evcoll_run(evcoll_context_t *context, const evcoll_call_t *call, const evcoll_choice_t *choice)
+{
+    return evcoll_run_inline(context, call, choice);
+}
+
+evcoll_operation_t *evcoll_operation_create(evcoll_context_t *context, const evcoll_call_t *call,
+                                            const evcoll_choice_t *choice,
+                                            evcoll_finished_fn *finished, void *owner)
+{
+    evcoll_operation_t *operation = evcoll_find_routine(context, call, choice);
+    if (operation != NULL) {
+        evcoll_lend(operation->habit, operation);
+    } else {
+        evcoll_habit_t *habit =
+            context->persistent ? NULL : evcoll_note_call(context, call, choice);
+        operation = new_operation(context, call, choice, habit);
+    }
+    if (operation != NULL) {
+        operation->finished = finished;
+        operation->owner = owner;
+    }
     return operation;
 }
 
@@ -340,7 +387,7 @@ int evcoll_operation_prepare(evcoll_operation_t *operation)
 {
     evcoll_context_t *context = operation->context;
     if (!operation->choice.algorithm->tolerant) {
-        begin(operation);
+        evcoll_begin(operation);
         build_graph(operation);
         operation->built = !operation->grows;
     }
@@ -356,7 +403,7 @@ int evcoll_operation_prepare(evcoll_operation_t *operation)
 
 void evcoll_operation_free(evcoll_operation_t *operation)
 {
-    if (operation == NULL) {
+    if (operation == NULL || (operation->habit != NULL && evcoll_keep_routine(operation))) {
         return;
     }
     evcoll_context_t *context = operation->context;

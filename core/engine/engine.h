@@ -39,8 +39,8 @@ evcoll_operation_t *evcoll_operation_create(evcoll_context_t *context, const evc
                                             evcoll_finished_fn *finished, void *owner);
 /* For the operation of a persistent context: builds its graph, so that starts need no memory. */
 int evcoll_operation_prepare(evcoll_operation_t *operation);
-/* Queues the operation and does nothing else; follow it with evcoll_advance_briefly. May be
- * repeated once the operation has finished. */
+/* Queues the operation, or begins it if it is a routine with nothing ahead of it, which may then
+ * finish here. Follow it with evcoll_advance_briefly. May be repeated once it has finished. */
 void evcoll_operation_start(evcoll_operation_t *operation);
 /* Not while it is running. */
 void evcoll_operation_free(evcoll_operation_t *operation);
@@ -53,6 +53,10 @@ bool evcoll_advance(evcoll_context_t *context, evcoll_idle_t *idle);
 void evcoll_advance_briefly(evcoll_context_t *context);
 /* Whether any operation is unfinished. */
 bool evcoll_context_busy(const evcoll_context_t *context);
+
+/* If the one unfinished operation is a routine, waits for it as a blocking call does, and says so.
+ */
+bool evcoll_finish_if_routine(evcoll_context_t *context);
 
 /* The most scratch memory that one operation of this context has used, in bytes. */
 size_t evcoll_context_peak_scratch(const evcoll_context_t *context);

@@ -52,6 +52,10 @@
     __attribute__((target(features))) static void op##_##type##_##isa(                             \
         void *operand, void *to, const void *left, const void *right, size_t bytes)                \
     {                                                                                              \
+        if (bytes < (width)) {                                                                     \
+            op##_##type##_baseline(operand, to, left, right, bytes);                               \
+            return;                                                                                \
+        }                                                                                          \
         size_t done = lead_in(to, bytes, width) / sizeof(type) * sizeof(type);                     \
         if (done > 0)                                                                              \
             op##_##type##_baseline(operand, to, left, right, done);                                \

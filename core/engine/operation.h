@@ -11,11 +11,14 @@
 enum {
     /* Enough that one operation's pipeline fills while the one before it drains. */
     EVCOLL_MOST_ACTIVE = 4,
+    EVCOLL_LEASED_CHANNELS = 2,
     EVCOLL_LONGEST_RING = 4096
 };
 
 typedef struct evcoll_access evcoll_access_t;
 typedef struct evcoll_edge evcoll_edge_t;
+typedef struct evcoll_habit evcoll_habit_t;
+typedef struct evcoll_stage evcoll_stage_t;
 typedef struct evcoll_step evcoll_step_t;
 typedef struct evcoll_transfer evcoll_transfer_t;
 
@@ -61,6 +64,16 @@ struct evcoll_step {
     bool awake;
 };
 
+/* Kept by the context's extension: the positions in shared memory that an operation has taken, and
+ * its steps that use them. */
+typedef struct {
+    struct {
+        uint64_t first;
+        size_t per_segment;
+    } channel[EVCOLL_LEASED_CHANNELS];
+    evcoll_stage_t *stages;
+} evcoll_lease_t;
+
 struct evcoll_operation {
     evcoll_context_t *context;
     evcoll_call_t call;
@@ -75,11 +88,12 @@ struct evcoll_operation {
     size_t total_bytes;        /* of one block for each rank, unless lengths are private */
     bool open_ended;           /* a receiver may have room to spare (coll_adapt/pairwise.c) */
     bool pipelined;            /* some step has several segments */
-    bool direct;               /* steps run as they are added */
+    bool in_order;             /* steps may be run in the order of their list */
+    bool direct;               /* they are, and as they are added */
     evcoll_transfer_t *posted; /* by those, newest first; NULL after they have all finished */
     int status;
     size_t root_bytes; /* the call's, unless the root has turned out to have another count */
-    void *extension;   /* what the context's extension keeps for it */
+    evcoll_lease_t lease;
 
     /* See core/engine/staging.h. With a view, the call's `combine` is one that knows of it. */
     char *batches; /* two, for bytes that go from a view or to one without another place between */
@@ -98,8 +112,10 @@ struct evcoll_operation {
     evcoll_step_t **awake_end;
     evcoll_transfer_t **transfers; /* hashed by peer */
     size_t unfinished;
-    bool grows; /* running it adds steps, so a repeat must build it again */
-    bool built; /* the steps are there from an earlier run */
+    bool grows;            /* running it adds steps, so a repeat must build it again */
+    bool built;            /* the steps are there from an earlier run */
+    bool is_routine;       /* see core/engine/routine.h; `awake` is then its next step */
+    evcoll_habit_t *habit; /* that it is kept for; may be NULL */
 
     /* Its place in the context. */
     evcoll_operation_t *next;
@@ -147,6 +163,7 @@ struct evcoll_context {
     /* Kept from operations that have been freed, for the next ones. */
     evcoll_operation_t *spares;
     evcoll_arena_t spare_arena;
+    evcoll_habit_t *habits; /* NULL until a call could have one */
 
     size_t peak_scratch;
     evcoll_operation_t blocking;
@@ -183,6 +200,32 @@ static inline size_t evcoll_span_length(const evcoll_operation_t *operation,
 static inline size_t evcoll_epoch(const evcoll_operation_t *operation)
 {
     return operation->context->persistent ? 0 : operation->sequence % EVCOLL_MOST_ACTIVE;
+}
+
+/* Tell the context's extension that the operation begins, and that its steps have moved. */
+static inline void evcoll_begin(evcoll_operation_t *operation)
+{
+    const evcoll_extension_t *extension = operation->context->extension;
+    operation->root_bytes = operation->call.bytes;
+    if (extension != NULL) {
+        extension->begin(operation);
+    }
+}
+
+static inline void evcoll_settle(const evcoll_operation_t *operation)
+{
+    const evcoll_extension_t *extension = operation->context->extension;
+    if (extension != NULL && extension->settle != NULL && operation->status == EVCOLL_OK) {
+        extension->settle(operation->context);
+    }
+}
+
+/* What the caller is told. Unlike the status, it does not concern later operations. */
+static inline int evcoll_outcome_of(const evcoll_operation_t *operation)
+{
+    return operation->status == EVCOLL_OK && operation->root_bytes > operation->call.bytes
+               ? EVCOLL_TRUNCATED
+               : operation->status;
 }
 
 /* A peer has sent `theirs` bytes for `span`, which has another length: the ranks' counts differ.

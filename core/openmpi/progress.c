@@ -36,7 +36,7 @@ static _Thread_local bool moved; /* a stream has, in this thread's pass through 
 
 /* The stream to attend until one of the requests is complete. NULL if one is, or if one is not
  * evcoll's: sleeping would delay that. */
-static evcoll_stream_t *stream_for_any(size_t count, ompi_request_t *const *requests)
+EVCOLL_INLINE evcoll_stream_t *stream_for_any(size_t count, ompi_request_t *const *requests)
 {
     evcoll_stream_t *first = NULL;
     for (size_t i = 0; i < count; i++) {
@@ -63,7 +63,7 @@ static void begin_waiting(size_t count, ompi_request_t *const *requests)
     evcoll_energy_begin(request->communicator, &request->call, EVCOLL_NONBLOCKING);
 }
 
-static void await_any(size_t count, ompi_request_t *const *requests)
+EVCOLL_INLINE void await_any(size_t count, ompi_request_t *const *requests)
 {
     evcoll_stream_t *stream = stream_for_any(count, requests);
     if (stream == NULL) {
@@ -75,11 +75,13 @@ static void await_any(size_t count, ompi_request_t *const *requests)
     if (accounts) {
         begin_waiting(count, requests);
     }
-    evcoll_idle_t idle = {0};
-    do {
-        evcoll_stream_await(stream, &idle);
-    } while (count == 1 ? !REQUEST_COMPLETE(*requests)
-                        : (stream = stream_for_any(count, requests)) != NULL);
+    if (count > 1 || !evcoll_stream_await_routine(stream)) {
+        evcoll_idle_t idle = {0};
+        do {
+            evcoll_stream_await(stream, &idle);
+        } while (count == 1 ? !REQUEST_COMPLETE(*requests)
+                            : (stream = stream_for_any(count, requests)) != NULL);
+    }
     evcoll_stopwatch_stop(&stopwatch);
     if (accounts) {
         evcoll_energy_end();

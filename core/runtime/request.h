@@ -5,7 +5,7 @@
 #ifndef EVCOLL_RUNTIME_REQUEST_H
 #define EVCOLL_RUNTIME_REQUEST_H
 
-#include "core/engine/inline.h"
+#include "core/engine/routine.h"
 #include "core/runtime/communicator.h"
 
 static inline void evcoll_count_served(evcoll_communicator_t *communicator,
@@ -28,10 +28,15 @@ EVCOLL_INLINE int evcoll_run_blocking(evcoll_communicator_t *communicator,
     evcoll_stream_t *stream = communicator->stream;
     evcoll_count_served(communicator, decision, call);
     evcoll_stream_hold(stream);
-    const int status = decision->tally == NULL && stream->first == NULL &&
-                               stream->status == EVCOLL_OK && !evcoll_library.waiter.saves_energy
-                           ? evcoll_run(stream->context, call, &decision->choice)
-                           : evcoll_run_carefully(communicator, decision, call);
+    int status = EVCOLL_OK;
+    if (__builtin_expect(decision->tally == NULL && stream->first == NULL &&
+                             stream->status == EVCOLL_OK && !evcoll_library.waiter.saves_energy,
+                         true)) {
+        status = evcoll_run_inline(stream->context, call, &decision->choice);
+    } else {
+        const evcoll_call_t copy = *call; /* as in evcoll_run_inline */
+        status = evcoll_run_carefully(communicator, decision, &copy);
+    }
     evcoll_stream_release(stream);
     return status;
 }

@@ -138,6 +138,17 @@ void evcoll_stream_await(evcoll_stream_t *stream, evcoll_idle_t *idle)
     }
 }
 
+bool evcoll_stream_await_routine(evcoll_stream_t *stream)
+{
+    /* Another thread may want to start an operation meanwhile. */
+    if (*evcoll_library.threaded || !evcoll_stream_try(stream)) {
+        return false;
+    }
+    const bool finished = stream->first == NULL && evcoll_finish_if_routine(stream->context);
+    evcoll_stream_release(stream);
+    return finished;
+}
+
 bool evcoll_streams_advance(void)
 {
     bool moved = false;

@@ -36,6 +36,8 @@ evcoll_stream_t *evcoll_stream_open(void *comm, evcoll_context_options_t options
 void evcoll_stream_close(evcoll_stream_t *stream);
 /* Not while holding it: one step of waiting for something on the stream. */
 void evcoll_stream_await(evcoll_stream_t *stream, evcoll_idle_t *idle);
+/* The same until the stream is idle, if all that it has left is a routine. Says whether it was. */
+bool evcoll_stream_await_routine(evcoll_stream_t *stream);
 
 static inline bool evcoll_stream_try(evcoll_stream_t *stream)
 {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/engine/routine.h"
 #include "core/engine/staging.h"
 #include "tests/model/hooks.h"
 #include "tests/model/world.h"
@@ -12,6 +13,7 @@ model_world_t model_world;
 FILE *model_trace;
 
 size_t model_staging_bytes = EVCOLL_STAGING_BYTES;
+int model_calls_for_routine = EVCOLL_CALLS_FOR_ROUTINE;
 static model_world_t *const world = &model_world;
 
 const char *model_fault_name(model_fault_t fault)
@@ -94,6 +96,8 @@ static void reset_world(const model_job_t *job, const model_conditions_t *condit
     }
     world->job = job;
     world->conditions = conditions;
+    model_calls_for_routine = conditions->calls_for_routine != 0 ? conditions->calls_for_routine
+                                                                 : EVCOLL_CALLS_FOR_ROUTINE;
     model_staging_bytes = job->staging_bytes != 0 ? job->staging_bytes : EVCOLL_STAGING_BYTES;
     world->random.state = conditions->seed;
     world->now = 1;

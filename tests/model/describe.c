@@ -65,8 +65,8 @@ static void describe_conditions(FILE *out, const model_job_t *job,
                 conditions->sharing == MODEL_SET_UP ? "at once" : "when it pays",
                 conditions->cramped, conditions->refused);
     }
-    fprintf(out, "  viewed: %s; staging: %zu bytes\n", how_often[conditions->viewing],
-            job->staging_bytes);
+    fprintf(out, "  viewed: %s; staging: %zu bytes; calls for a routine: %d\n",
+            how_often[conditions->viewing], job->staging_bytes, conditions->calls_for_routine);
     fprintf(out, "  buffered: %s; inline: %s; resting: %s; preempted: 1 in %d\n",
             how_often[conditions->buffering], how_often[conditions->inlining],
             how_often[conditions->resting], conditions->preemption);

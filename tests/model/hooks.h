@@ -12,10 +12,12 @@ void *model_allocate(size_t alignment, size_t bytes, bool zeroed);
 void *model_reallocate(void *block, size_t bytes);
 void model_free(void *block);
 extern size_t model_staging_bytes;
+extern int model_calls_for_routine;
 
 #ifdef MODEL_HOOK_ENGINE
 
 #define EVCOLL_STAGING_BYTES model_staging_bytes
+#define EVCOLL_CALLS_FOR_ROUTINE model_calls_for_routine
 
 #define malloc(bytes) model_allocate(0, bytes, false)
 #define calloc(count, bytes) model_allocate(0, (size_t) (count) * (bytes), true)

@@ -246,6 +246,12 @@ static bool has_queue(int index)
 
 static void await(int index)
 {
+    model_rank_t *self = world->running;
+    if (is_running(index) && !has_queue(index) && model_one_in(&world->random, 2)) {
+        self->may_block = true;
+        (void) evcoll_finish_if_routine(self->endpoint[world->job->call[index].context].context);
+        self->may_block = false;
+    }
     wait_while(is_running, index);
 }
 
@@ -355,13 +361,13 @@ static void issue(int index)
         return;
     }
     self->may_allocate = wanted->mode == EVCOLL_NONBLOCKING;
+    self->worked = 0;
     if (wanted->mode == EVCOLL_NONBLOCKING) {
         self->queued[self->queue_length++] = index;
         launch_queued();
     } else {
         evcoll_operation_start(endpoint->plan);
     }
-    self->worked = 0;
     evcoll_advance_briefly(endpoint->context);
     world->outcome.longest_start = evcoll_max(world->outcome.longest_start, self->worked);
     self->may_allocate = true;

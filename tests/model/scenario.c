@@ -216,6 +216,18 @@ static bool draw_call(model_call_t *call, const evcoll_algorithm_t *algorithm,
     return evcoll_algorithm_objection(algorithm, &shape) == NULL;
 }
 
+/* Now and then a loop's call differs in one thing only, which its routine must not overlook. */
+static void vary(model_call_t *call, int ranks, model_random_t *random)
+{
+    const evcoll_collective_t collective = model_collective(call);
+    if (evcoll_has_root(collective) && model_one_in(random, 4)) {
+        call->root = model_below(random, ranks);
+    } else if (evcoll_has_data(collective) && !evcoll_descriptors[collective]->one_buffer &&
+               call->spare == 0 && model_one_in(random, 4)) {
+        call->in_place = !call->in_place;
+    }
+}
+
 /* Elections and routing go wrong when ranks are many operations apart. */
 static int draw_call_count(int ranks, bool tolerant, model_random_t *random)
 {
@@ -307,6 +319,7 @@ void model_draw_job(model_job_t *job, const model_menu_t *menu, model_random_t *
         const evcoll_algorithm_t *next = alike || index == 0 ? first : draw_algorithm(menu, random);
         if (loop && index > 0) {
             job->call[index] = job->call[0];
+            vary(&job->call[index], job->ranks, random);
         } else {
             while (!draw_call(&job->call[index], next, &layout, volume, random)) {
                 next = draw_algorithm(menu, random);
@@ -378,6 +391,7 @@ void model_draw_conditions(model_conditions_t *conditions, const model_job_t *jo
     conditions->inlining = model_between(random, MODEL_NEVER, MODEL_ALWAYS);
     conditions->resting = model_between(random, MODEL_NEVER, MODEL_ALWAYS);
     conditions->viewing = model_between(random, MODEL_NEVER, MODEL_ALWAYS);
+    conditions->calls_for_routine = model_below(random, 3);
     conditions->preemption =
         preemptions[model_below(random, sizeof preemptions / sizeof *preemptions)];
     conditions->network_bits = model_between(random, 4, 22);

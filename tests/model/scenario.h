@@ -89,6 +89,7 @@ typedef struct {
     model_frequency_t buffering; /* of sends that are not synchronous */
     model_frequency_t inlining;  /* of completions, where the transport could report one at once */
     model_frequency_t resting;   /* a rank with nothing outstanding stays out until all catch up */
+    int calls_for_routine;       /* instead of EVCOLL_CALLS_FOR_ROUTINE, unless 0 */
     model_frequency_t viewing;   /* of buffers that the engine reaches only through a view */
     int preemption;              /* about one write in this many suspends the rank; 0: none */
     int network_bits;            /* delays are below 2^bits nanoseconds */

@@ -17,7 +17,7 @@ fi
 # Cases for any job, by what they try.
 # shellcheck disable=SC2034
 {
-    values=(edges sizes in-place unused-buffer mixed-types forms padded overlapping
+    values=(edges sizes repeats in-place unused-buffer mixed-types forms padded overlapping
         recycled-handles read-only operations parameterised handed-over-sums overflow digits bits
         counts extreme-counts spare-room)
     timing=(late late-at-set-up barrier ahead unneeded)

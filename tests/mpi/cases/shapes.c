@@ -68,6 +68,41 @@ static void algorithms(void)
                 EVCOLL_TOUR_AUTO | EVCOLL_TOUR_USUAL | EVCOLL_TOUR_DRAWN, 0, visit_briefly);
 }
 
+/* One short call recurs until it has a routine, and then alternates with others of its length, most
+ * of which have its root too. Each call's buffers are made while the last one's still exist. */
+static void visit_repeatedly(evcoll_recipe_t usual, evcoll_dice_t *dice)
+{
+    const size_t alike = 12;
+    const size_t unit = 96; /* a multiple of most atoms */
+    const size_t bytes = evcoll_roll_below(dice, 2) ? 16 : unit * evcoll_roll_scale(dice, 1, 20);
+    evcoll_trial_t *last = NULL;
+    usual.atoms = bytes / sizeof(uint32_t);
+    for (size_t call = 0; call < alike + evcoll_amount(16, 100); call++) {
+        evcoll_recipe_t recipe = usual;
+        recipe.seed = evcoll_roll(dice);
+        recipe.mode = call % 3 == 2 ? EVCOLL_NONBLOCKING : EVCOLL_BLOCKING;
+        if (call >= alike && call % 2 == 0) {
+            evcoll_recipe_vary(&recipe, dice);
+            recipe.atoms = 1 + (bytes - 1) / evcoll_atom_size(recipe.atom);
+            recipe.root = call % 8 == 0 ? recipe.root : usual.root;
+        }
+        evcoll_trial_t *trial = evcoll_trial_create(&recipe);
+        EXPECT(evcoll_trial_start(trial) == MPI_SUCCESS, "the call failed");
+        evcoll_trial_finish(trial);
+        if (last != NULL) {
+            evcoll_trial_destroy(last);
+        }
+        last = trial;
+    }
+    evcoll_trial_destroy(last);
+}
+
+static void repeats(void)
+{
+    evcoll_tour(MPI_COMM_WORLD, ALL_COLLECTIVES, EVCOLL_TOUR_AUTO | EVCOLL_TOUR_USUAL, 0,
+                visit_repeatedly);
+}
+
 /* Groups of 2 and of 3, first of neighbours and then of ranks far apart, all at work at once. */
 static void few_ranks(void)
 {
@@ -221,5 +256,5 @@ const evcoll_case_t evcoll_shape_cases[] = {
     {"edges", edges},       {"few-ranks", few_ranks},
     {"sizes", sizes},       {"placements", placements},
     {"in-place", in_place}, {"unused-buffer", unused_buffer},
-    {NULL, NULL},
+    {"repeats", repeats},   {NULL, NULL},
 };
