@@ -19,5 +19,8 @@ if is_long; then
     check 17 "${cases[@]}" algorithms digits barrier
 fi
 
-# Without the report, which stays in front of the program's waits.
-expect_status 0 on_host 2 "${cases[@]}" untouched
+# Without the report, as most jobs run: calls take a shorter path, and nothing stays in front of the
+# program's waits. Each case still asks who served its calls.
+MALLOC_PERTURB_=165 expect_status 0 on_host 2 "${cases[@]}" untouched sizes in-place counts ahead \
+    completions outstanding persistent freed-early stock random
+expect_notices 0
