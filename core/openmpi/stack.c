@@ -176,6 +176,30 @@ evcoll_error_t evcoll_outranked(const ompi_communicator_t *comm)
     return text;
 }
 
+/* Then some of its ranks may have no plugins, and those call whichever module is on top. */
+static bool is_left_to_open_mpi(const ompi_communicator_t *comm)
+{
+    const evcoll_job_t *job = evcoll_job();
+    return (job != NULL && job->disabled_reason != NULL) || evcoll_spans_jobs(comm);
+}
+
+static void pass_over(evcoll_module_t *module, const entry_t *han, const place_t *place)
+{
+    const entry_t *below = next_below(module->comm, NULL, han, place);
+    char *fallback = (char *) &module->fallback;
+    if (below != NULL) {
+        any_function_t *function = function_at(below->ac_module, place->offered);
+        memcpy(fallback + place->fallback, &function, sizeof function);
+        *(mca_coll_base_module_t **) (fallback + place->fallback_module) = below->ac_module;
+    }
+}
+
+static void withdraw(evcoll_module_t *module, const place_t *place)
+{
+    any_function_t *const none = NULL;
+    memcpy((char *) &module->super + place->offered, &none, sizeof none);
+}
+
 void evcoll_pass_over_old_han(evcoll_module_t *module)
 {
     if (OMPI_MAJOR_VERSION != 4 || module->comm == NULL) {
@@ -184,15 +208,19 @@ void evcoll_pass_over_old_han(evcoll_module_t *module)
     const opal_list_item_t *end = opal_list_get_end(module->comm->c_coll->module_list);
     for (const entry_t *han = (const entry_t *) end->opal_list_prev; &han->super != end;
          han = (const entry_t *) han->super.opal_list_prev) {
-        const bool is_han = strcmp(han->ac_component_name, "han") == 0;
-        for (evcoll_collective_t each = 0; is_han && each < EVCOLL_COLLECTIVES; each++) {
+        if (strcmp(han->ac_component_name, "han") != 0) {
+            continue;
+        }
+        const bool left = is_left_to_open_mpi(module->comm);
+        for (evcoll_collective_t each = 0; each < EVCOLL_COLLECTIVES; each++) {
             const place_t *place = &places[each][EVCOLL_BLOCKING];
-            const entry_t *below = next_below(module->comm, NULL, han, place);
-            char *fallback = (char *) &module->fallback;
-            if (module_at(fallback, place->fallback_module) == han->ac_module && below != NULL) {
-                any_function_t *function = function_at(below->ac_module, place->offered);
-                memcpy(fallback + place->fallback, &function, sizeof function);
-                *(mca_coll_base_module_t **) (fallback + place->fallback_module) = below->ac_module;
+            if (module_at(&module->fallback, place->fallback_module) != han->ac_module) {
+                continue;
+            }
+            if (left) {
+                withdraw(module, place);
+            } else {
+                pass_over(module, han, place);
             }
         }
     }

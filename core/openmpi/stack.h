@@ -22,7 +22,8 @@ const char *evcoll_component_below(const void *comm, evcoll_collective_t collect
 evcoll_error_t evcoll_outranked(const ompi_communicator_t *comm);
 
 /* Once the module has its fallbacks. Where 4.1's han cannot serve a call, as on uneven nodes, it
- * makes the call again through the communicator's table. From below evcoll that would never end. */
+ * makes the call again through the communicator's table. From below evcoll that would never end.
+ * So evcoll goes round it; or, on a communicator that it does not serve, leaves it on top. */
 void evcoll_pass_over_old_han(evcoll_module_t *module);
 
 #endif

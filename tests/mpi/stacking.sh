@@ -31,4 +31,13 @@ if can_emulate; then
     for priority in 35 90; do
         check 2,1 --mca coll_han_priority "$priority" "${cases[@]}" --shares-calls stock basics
     done
+
+    # A rank without the plugins uses han, so the others must not go round it.
+    for hosts in 2x2 3,1; do
+        # shellcheck disable=SC2016 # for the ranks' shell
+        launch "$hosts" --mca coll_han_priority 35 sh -c \
+            '[ "$OMPI_COMM_WORLD_RANK" != 3 ] || export OMPI_MCA_coll=^evhan,evadapt; exec "$0"' \
+            "$EVCOLL_BUILD/tests/program"
+        expect_notices 1 'rank 3 has not loaded the plugins'
+    done
 fi
