@@ -78,7 +78,7 @@ def lammps(work: Work) -> list[str]:
 def hpcc(work: Work) -> list[str]:
     rows = max(n for n in range(1, math.isqrt(work.ranks) + 1) if work.ranks % n == 0)
     deck = installed("doc/hpcc/examples/_hpccinf.txt").read_text()
-    deck = re.sub(r"(?m)^\d+(?= +Ns$)", work.size(2500, 2000, 320), deck)
+    deck = re.sub(r"(?m)^\d+(?= +Ns$)", work.size(2500, 720, 320), deck)
     deck = re.sub(r"(?m)^\d+(?= +Ps$)", str(rows), deck)
     deck = re.sub(r"(?m)^\d+(?= +Qs$)", str(work.ranks // rows), deck)
     (work.folder / "hpccinf.txt").write_text(deck)
