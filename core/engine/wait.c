@@ -55,7 +55,7 @@ enum {
     HOG_MEMORY = 100000000, /* finding out again costs a few slices */
     BETWEEN_YIELDS = 50000,
     STAY_AWAKE_HOGGED = 20000,
-    STAY_AWAKE_SHARED = 1000000,
+    STAY_AWAKE_SHARED = 5000000, /* ranks that wake together tend to land on one core */
     FIRST_SERVICE = 8000,
     BUSY_PROGRESS = 4000 /* progress that is this much slower than usual may have moved data */
 };
