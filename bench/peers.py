@@ -162,12 +162,15 @@ def foreign_peers(job: Json, settings: argparse.Namespace, folder: Path) -> list
     intel = {"I_MPI_FABRICS": "shm", "I_MPI_WAIT_MODE": str(int(crowded))}
     # By default acoll steps aside for a small communicator.
     acoll = mca(coll_acoll_priority=100, coll_acoll_comm_size_thresh=2)
+    # Without XPMEM, xhc crashes in a reduction that is too long for its own buffers.
+    xhc = mca(coll_xhc_priority=100, coll_xhc_allreduce_cico_max="16M")
+    xhc |= mca(coll_xhc_reduce_cico_max="16M")
     six = Library("openmpi6", "openmpi6", "Open MPI v6", root + placement, {})
     libraries = {
         "openmpi5": Library("openmpi5", "openmpi5", "Open MPI v5", root + placement, {}),
         "ucc": Library("openmpi5", "openmpi5", "Open MPI v5", root + placement, ucc),
         "openmpi6": six,
-        "xhc": six._replace(environment=mca(coll_xhc_priority=100)),
+        "xhc": six._replace(environment=xhc),
         "acoll": six._replace(environment=acoll),
         "mpich": Library("mpich", "mpich", "MPICH", hydra, {}),
         "intel": Library("intel", "mpich", "Intel", [], intel),
