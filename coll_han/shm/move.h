@@ -226,8 +226,7 @@ static inline void evcoll_prefetch_to_write(const char *from, size_t bytes)
 }
 
 /* Calls tend to repeat. This asks for the lines that this rank will write next if they do, so that
- * taking them from their last readers is not part of that call's time. Going up, a wait follows
- * that hides the cost. Going down, only the stamp repays it. */
+ * taking them from their last readers is not part of that call's time. */
 EVCOLL_INLINE void evcoll_claim_next(evcoll_fifos_t *fifos, const evcoll_slot_range_t *range,
                                      evcoll_chunk_t chunk)
 {
@@ -235,12 +234,12 @@ EVCOLL_INLINE void evcoll_claim_next(evcoll_fifos_t *fifos, const evcoll_slot_ra
     uint64_t *sealed = &fifos->channel[range->channel].sealed;
     const evcoll_slot_t *slot =
         evcoll_slot(fifos, range->channel, fifos->me, 2 * chunk.position - *sealed);
-    const size_t bytes = range->channel == EVCOLL_UP && chunk.bytes <= most_bytes ? chunk.bytes : 0;
+    const size_t bytes = chunk.bytes <= most_bytes ? chunk.bytes : 0;
     *sealed = chunk.position;
     evcoll_prefetch_to_write((const char *) slot,
                              offsetof(evcoll_slot_t, bytes) + (range->is_inline ? bytes : 0));
     if (!range->is_inline && bytes != 0) {
-        evcoll_prefetch_to_write(evcoll_pool_next_block(fifos->pool), bytes);
+        evcoll_prefetch_to_write(evcoll_pool_ready_next(fifos->pool), bytes);
     }
 }
 

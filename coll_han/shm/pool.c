@@ -327,8 +327,12 @@ char *evcoll_pool_borrow(evcoll_fifos_t *fifos, evcoll_channel_t channel, uint64
     return address;
 }
 
-const char *evcoll_pool_next_block(const evcoll_pool_t *pool)
+const char *evcoll_pool_ready_next(evcoll_pool_t *pool)
 {
-    return pool->first_block +
-           atomic_load_explicit(&pool->turn, memory_order_relaxed) * block_pitch(&pool->geometry);
+    const size_t turn = atomic_load_explicit(&pool->turn, memory_order_relaxed);
+    /* Among threads, the lock would cost more than this saves. */
+    if (!pool->threads && turn < pool->geometry.blocks && is_free(pool, turn)) {
+        pool->loans[turn].borrower = NULL;
+    }
+    return pool->first_block + turn * block_pitch(&pool->geometry);
 }

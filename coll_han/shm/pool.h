@@ -17,7 +17,8 @@ void evcoll_pool_give_back(evcoll_fifos_t *fifos);
  * and `readers` have passed it. NULL if all are lent. */
 char *evcoll_pool_borrow(evcoll_fifos_t *fifos, evcoll_channel_t channel, uint64_t position,
                          evcoll_ranks_t readers, size_t bytes);
-/* The block that is likely to be lent next. */
-const char *evcoll_pool_next_block(const evcoll_pool_t *pool);
+/* Returns the block that is likely to be lent next, and takes it back if its readers have left, so
+ * that lending it will be quick. */
+const char *evcoll_pool_ready_next(evcoll_pool_t *pool);
 
 #endif

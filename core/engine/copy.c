@@ -157,14 +157,17 @@ static size_t try_both(evcoll_copier_t *copier, char *to, const char *from, size
 __attribute__((noinline)) static void copy_long(evcoll_copier_t *copier, void *to, const void *from,
                                                 size_t bytes, evcoll_reader_t reader)
 {
+    /* A string copy does not read what it overwrites, so it has nothing to gain from the rest. */
+    if (copier->method == EVCOLL_BY_STRING) {
+        copy_through_cache(copier, to, from, bytes);
+        return;
+    }
     size_t done = 0;
     if (reader == EVCOLL_READ_BY_OTHERS && copier->countdown-- == 0) {
         copier->countdown = TRIAL_EVERY - 1;
         done = try_both(copier, to, from, bytes);
     }
-    /* A string copy does not read what it overwrites, so there going past the caches saves nothing.
-     */
-    const bool past = (reader == EVCOLL_READ_MUCH_LATER && copier->method != EVCOLL_BY_STRING) ||
+    const bool past = reader == EVCOLL_READ_MUCH_LATER ||
                       (reader == EVCOLL_READ_BY_OTHERS && copier->evidence > 0);
     if (past) {
         copy_past_cache((char *) to + done, (const char *) from + done, bytes - done);
