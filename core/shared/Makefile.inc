@@ -28,6 +28,8 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA = bench/examples/lookup_table.c bench/examples/lookup_table.f90
 
 check_PROGRAMS += tests/mpi/shared
+tests_mpi_shared_SOURCES = tests/mpi/sharing/main.c tests/mpi/sharing/cases.h \
+    tests/mpi/sharing/faults.c tests/mpi/sharing/memory.c tests/mpi/sharing/values.c
 tests_mpi_shared_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
 tests_mpi_shared_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 tests_mpi_shared_LDADD = $(MPI_LIBS) -ldl

@@ -54,6 +54,6 @@ if [ -n "${EVCOLL_OTHER_MPI:-}" ]; then
     other=(limited env LD_LIBRARY_PATH="$EVCOLL_OTHER_MPI/../lib" "$EVCOLL_OTHER_MPI/mpiexec" -n 2)
     build_and_run "$EVCOLL_OTHER_MPI/mpicc" private "${other[@]}"
     expect_status 0 "$EVCOLL_OTHER_MPI/mpicc" -D_GNU_SOURCE -pthread \
-        "$EVCOLL_SOURCE/tests/mpi/shared.c" "${flags[@]}" -o cases
+        -I"$EVCOLL_SOURCE" "$EVCOLL_SOURCE"/tests/mpi/sharing/*.c "${flags[@]}" -o cases
     expect_status 0 "${other[@]}" ./cases private values order layouts copy-on-write errors
 fi
