@@ -56,6 +56,10 @@ noinst_PROGRAMS += bench/buffers/buffers
 bench_buffers_buffers_SOURCES = bench/buffers/main.c
 bench_buffers_buffers_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
 bench_buffers_buffers_LDADD = $(MPI_LIBS)
+# Buffers in a process that uses a GPU.
+noinst_PROGRAMS += bench/buffers/device
+bench_buffers_device_CPPFLAGS = $(MPI_PROGRAM_CPPFLAGS)
+bench_buffers_device_LDADD = $(libexec_evcoll_timer_LDADD)
 
 EXTRA_DIST += bench/peers.py
 

@@ -85,14 +85,17 @@ static bool match_size(const evcoll_rule_t *rule, const evcoll_shape_t *shape,
     return contains(sizes, shape->bytes);
 }
 
-/* A short block costs a GPU's collectives about what its copy to the host and back does. A long one
- * they move many times faster. Shrinks `alike` as match_size does. */
-static bool is_left_to_gpus(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
+/* Whether stock would beat any table's choice, were the buffers on devices. Without collectives of
+ * the GPU's own, it reduces on the host as evcoll does. Shrinks `alike` as match_size does. */
+static bool is_faster_below(const evcoll_policy_t *policy, const evcoll_shape_t *shape,
                             evcoll_interval_t *alike)
 {
-    const size_t least = evcoll_has_size(shape->collective) ? 65536 : 0;
-    if (!policy->gpus.served_below || policy->stock_is_wrong || !evcoll_has_data(shape->collective))
+    const evcoll_gpus_t *gpus = &policy->gpus;
+    const bool is_direct = gpus->served_below ||
+                           (gpus->reachable && !gpus->hidden && !evcoll_reduces(shape->collective));
+    if (!is_direct || policy->stock_is_wrong || !evcoll_has_data(shape->collective))
         return false;
+    const size_t least = evcoll_has_size(shape->collective) ? EVCOLL_LONG_DEVICE_BLOCK : 0;
     const bool is_long = shape->bytes >= least;
     *alike = evcoll_overlap(*alike, is_long ? (evcoll_interval_t){least, SIZE_MAX}
                                             : (evcoll_interval_t){0, least - 1});
@@ -105,8 +108,10 @@ evcoll_decision_t evcoll_decide(const evcoll_policy_t *policy, const evcoll_shap
     evcoll_decision_t decision = {.bytes = {0, SIZE_MAX}};
     for (decision.source = 0; decision.source < EVCOLL_SOURCES; decision.source++) {
         const evcoll_table_t *table = policy->tables[decision.source];
-        if (decision.source == EVCOLL_FROM_BUILTIN &&
-            is_left_to_gpus(policy, shape, &decision.bytes))
+        if (decision.source == EVCOLL_FROM_FORCED + 1)
+            decision.polls_devices = is_faster_below(policy, shape, &decision.bytes);
+        /* Such a call cannot wait to hear where the others' buffers are. */
+        if (decision.polls_devices && mode == EVCOLL_NONBLOCKING)
             continue;
         for (size_t i = 0; table && i < table->count; i++) {
             const evcoll_rule_t *rule = &table->rules[i];

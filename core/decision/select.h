@@ -16,11 +16,16 @@ typedef enum {
 
 extern const char *const evcoll_source_names[EVCOLL_SOURCES + 1];
 
+enum {
+    /* From here on, a way that avoids the host repays what it takes to start. */
+    EVCOLL_LONG_DEVICE_BLOCK = 65536
+};
+
 /* Any buffer may be on a device, and only its own rank knows. These hold for all calls. */
 typedef struct {
     bool hidden;       /* Open MPI would take device memory for the host's */
+    bool reachable;    /* its messages can go straight from one device to another */
     bool served_below; /* stock has collectives that run on the GPUs */
-    bool unknown;      /* nobody can say which memory is a device's, so evcoll leaves the job */
 } evcoll_gpus_t;
 
 /* Forced algorithms are tables too, with one open rule each. */
@@ -38,6 +43,7 @@ typedef struct {
     evcoll_source_t source;
     size_t rule;             /* its index in that source's table */
     evcoll_interval_t bytes; /* sizes around this one that get the same decision */
+    bool polls_devices;      /* stock runs instead, if the ranks find their buffers on devices */
     /* The first matching choice that gave way, and why; no objection if there was none. The
      * built-in table's rules for a component that is not in use do not count. */
     const evcoll_algorithm_t *passed_over;

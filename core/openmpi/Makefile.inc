@@ -2,12 +2,14 @@
 plugins_libevcoll_so_SOURCES += \
     core/openmpi/accelerator.c core/openmpi/accelerator.h \
     core/openmpi/compat.c core/openmpi/compat.h \
+    core/openmpi/device_poll.c core/openmpi/device_poll.h \
     core/openmpi/dispatch.c core/openmpi/dispatch.h \
     core/openmpi/module.c core/openmpi/module.h \
     core/openmpi/pack.c core/openmpi/pack.h \
     core/openmpi/payload.c core/openmpi/payload.h \
     core/openmpi/plugin.c core/openmpi/plugin.h \
     core/openmpi/pml.c core/openmpi/pml.h \
+    core/openmpi/priority.c core/openmpi/priority.h \
     core/openmpi/progress.c core/openmpi/progress.h \
     core/openmpi/reduction.c core/openmpi/reduction.h \
     core/openmpi/request.c core/openmpi/request.h \

@@ -1,8 +1,11 @@
-/* Open MPI's accelerator framework, from 5.0 on. The CUDA support of 4.1 offers other components no
- * asynchronous copy, and asks the same driver, so there evcoll goes to the driver itself. */
+/* Open MPI's accelerator framework, from 5.0 on. For NVIDIA's GPUs evcoll goes to the driver
+ * itself: 4.1 offers other components no asynchronous copy, and the framework takes several
+ * questions for each address, leaves a context on the calling thread, and does not survive a
+ * device's reset. */
 #include "core/openmpi/accelerator.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "core/openmpi/compat.h"
 #include "core/runtime/device/device.h"
@@ -11,10 +14,13 @@
 
 #include "opal/runtime/opal_params.h"
 
-/* Returns whether Open MPI knows them too. */
-static bool choose_gpus(void)
+static const evcoll_gpu_t *framework(void)
 {
-    evcoll_devices_init(evcoll_cuda_driver());
+    return NULL;
+}
+
+static bool uses_cuda(void)
+{
     return opal_cuda_support;
 }
 
@@ -38,7 +44,13 @@ static bool holds(const void *address)
     return opal_accelerator.check_addr(address, &its_device, &flags) != 0;
 }
 
-/* Asking gives the thread a context, if it has none. */
+/* The framework cannot tell. */
+static bool was_reset(const void *memory)
+{
+    (void) memory;
+    return false;
+}
+
 static bool enter(const void *address)
 {
     uint64_t flags = 0;
@@ -85,14 +97,23 @@ static bool await(int number)
     return status == OPAL_SUCCESS;
 }
 
-/* Returns whether Open MPI knows them too. */
-static bool choose_gpus(void)
+static bool is_selected(const char *name)
 {
-    static const evcoll_gpu_t framework = {holds, enter, leave, open_stream, copy, mark, await};
-    const char *name = opal_accelerator_base_selected_component.base_version.mca_component_name;
-    const bool selected = name[0] != '\0' && strcmp(name, "null") != 0;
-    evcoll_devices_init(selected ? &framework : evcoll_cuda_driver());
-    return selected;
+    return strcmp(opal_accelerator_base_selected_component.base_version.mca_component_name, name) ==
+           0;
+}
+
+static bool uses_cuda(void)
+{
+    return is_selected("cuda");
+}
+
+/* NULL unless it serves another kind of GPU. */
+static const evcoll_gpu_t *framework(void)
+{
+    static const evcoll_gpu_t gpu = {holds,       was_reset, enter, leave,
+                                     open_stream, copy,      mark,  await};
+    return is_selected("") || is_selected("null") || uses_cuda() ? NULL : &gpu;
 }
 
 #endif
@@ -106,11 +127,16 @@ static bool ucc_is_on(void)
            value != NULL && *value != 0;
 }
 
-evcoll_gpus_t evcoll_find_gpus(void)
+void evcoll_find_gpus(evcoll_process_t *process)
 {
-    const bool known = choose_gpus();
-    const bool present = evcoll_devices.gpu != NULL;
-    return (evcoll_gpus_t){.hidden = present && !known,
-                           .served_below = present && ucc_is_on(),
-                           .unknown = !known && evcoll_other_runtime_is_loaded()};
+    const evcoll_gpu_t *other = framework();
+    evcoll_devices_init(other != NULL ? other : evcoll_cuda_driver());
+    const bool known = other != NULL || uses_cuda();
+    const bool loaded = evcoll_devices.gpu != NULL;
+    /* Nodes without a GPU often have the driver's library all the same. */
+    const bool present = other != NULL || (loaded && access("/dev/nvidiactl", F_OK) == 0);
+    process->gpus = (evcoll_gpus_t){.hidden = loaded && !known,
+                                    .reachable = present && known,
+                                    .served_below = present && ucc_is_on()};
+    process->has_unknown_gpu = !known && evcoll_other_runtime_is_loaded();
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "core/openmpi/device_poll.h"
 #include "core/openmpi/pml.h"
 #include "core/openmpi/request.h"
 #include "core/openmpi/stack.h"
@@ -23,6 +24,7 @@ typedef struct {
     ompi_request_t **request;
     ompi_info_t *info;
     evcoll_buffers_t buffers;
+    bool polled; /* the ranks have found that the call stays with evcoll */
 } invocation_t;
 
 EVCOLL_INLINE int call_fallback(const invocation_t *given, const evcoll_arguments_t *arguments)
@@ -243,6 +245,36 @@ static int serve_learning(const invocation_t *given, const evcoll_cached_decisio
     return status == EVCOLL_OK ? error : evcoll_mpi_error(status);
 }
 
+static int serve(const invocation_t *given);
+
+static int serve_poll(evcoll_module_t *module, evcoll_collective_t collective,
+                      const evcoll_arguments_t *arguments)
+{
+    const evcoll_voter_t *place = &module->state.voter;
+    return serve(&(invocation_t){
+        module, collective, EVCOLL_BLOCKING,
+        .buffers = evcoll_buffers_of(collective, arguments, place->rank, place->ranks)});
+}
+
+/* The poll is a call too, so the decision does not outlast it. */
+static int poll_and_serve(invocation_t given, const evcoll_call_t *call)
+{
+    bool for_open_mpi = false;
+    const int error = evcoll_poll_devices(given.module, given.mode, &given.buffers, *call,
+                                          serve_poll, &for_open_mpi);
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    given.polled = true;
+    if (!for_open_mpi) {
+        return serve(&given);
+    }
+    return given.mode == EVCOLL_BLOCKING &&
+                   counts_nothing(given.collective, given.buffers.arguments, given.buffers.rank)
+               ? hand_over_nothing(&given)
+               : hand_over_undecided(&given, false, "the buffers are on GPUs");
+}
+
 static int serve(const invocation_t *given)
 {
     evcoll_module_t *module = given->module;
@@ -274,6 +306,9 @@ static int serve(const invocation_t *given)
     if (decision == NULL) {
         return evcoll_mpi_error(state->status);
     }
+    if (OPAL_UNLIKELY(decision->polls_devices) && !given->polled) {
+        return poll_and_serve(*given, &call);
+    }
     if (OPAL_UNLIKELY(decision->lesson != NULL) && given->mode == EVCOLL_BLOCKING) {
         return serve_learning(given, decision, &call);
     }
@@ -292,7 +327,8 @@ EVCOLL_INLINE int dispatch(evcoll_module_t *module, evcoll_collective_t collecti
     const evcoll_buffers_t buffers =
         evcoll_buffers_of(collective, &arguments, place->rank, place->ranks);
     const int saved_errno = errno;
-    const int error = serve(&(invocation_t){module, collective, mode, request, info, buffers});
+    const int error =
+        serve(&(invocation_t){module, collective, mode, request, info, buffers, false});
     errno = saved_errno;
     return error;
 }

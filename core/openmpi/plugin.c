@@ -8,6 +8,7 @@
 #include "core/openmpi/accelerator.h"
 #include "core/openmpi/dispatch.h"
 #include "core/openmpi/pml.h"
+#include "core/openmpi/priority.h"
 #include "core/openmpi/progress.h"
 #include "core/openmpi/selection.h"
 #include "core/openmpi/stack.h"
@@ -61,7 +62,7 @@ static int open_component(evcoll_component_t component)
     if (process.ranks == 0) {
         return OMPI_SUCCESS;
     }
-    process.gpus = evcoll_find_gpus();
+    evcoll_find_gpus(&process);
     /* One reader is enough: the files are usually on a file system that all hosts share. */
     if (opened == 0 && process.rank == 0) {
         evcoll_variables_check_files();
@@ -275,7 +276,7 @@ static mca_coll_base_module_t *query(evcoll_component_t component, ompi_communic
         on_offer->offers++;
     }
     on_offer->super.coll_module_enable = enable;
-    *priority = evcoll_settings.priority[component];
+    *priority = evcoll_priority(component);
     return &on_offer->super;
 }
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "core/runtime/settings.h"
+
 typedef void any_function_t(void);
 typedef mca_coll_base_avail_coll_t entry_t;
 
@@ -171,7 +173,9 @@ evcoll_error_t evcoll_outranked(const ompi_communicator_t *comm)
             evcoll_fail_after(&text, "coll_%s_priority above %d, or ", own->ac_component_name,
                               highest);
         }
-        evcoll_fail_after(&text, "%s below %d.", theirs.text, own->ac_priority);
+        const bool is_han = strcmp(own->ac_component_name, evcoll_component_names[EVCOLL_HAN]) == 0;
+        evcoll_fail_after(&text, "%s below %d.", theirs.text,
+                          evcoll_settings.priority[is_han ? EVCOLL_HAN : EVCOLL_ADAPT]);
     }
     return text;
 }

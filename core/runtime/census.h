@@ -29,6 +29,7 @@ typedef enum {
     EVCOLL_OTHER_BUILD, /* than the findings' first rank, as in the next */
     EVCOLL_OTHER_CHOICES,
     EVCOLL_HAS_HIDDEN_GPU,
+    EVCOLL_HAS_REACHABLE_GPU,
     EVCOLL_HAS_GPU_COLLECTIVES,
     EVCOLL_HAS_UNKNOWN_GPU,
     EVCOLL_TOLERATES_FAULTS,
@@ -71,6 +72,7 @@ typedef struct {
     uint64_t architecture;   /* differs where data is represented differently */
     void *(*topology)(void); /* NULL if there is none */
     evcoll_gpus_t gpus;
+    bool has_unknown_gpu; /* nobody can say which memory is its */
     bool tolerates_faults;
     bool (*put)(const void *record, size_t bytes);
     /* False if that rank published nothing of that size, which may take seconds. */

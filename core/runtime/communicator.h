@@ -30,14 +30,15 @@ typedef struct {
 typedef struct evcoll_cached_decision evcoll_cached_decision_t;
 struct evcoll_cached_decision {
     evcoll_call_kind_t kind;
-    /* The kind's, or EVCOLL_MODES where the communicator learns. So calls that are not learnt
-     * about never pay for a look at the lesson. */
+    /* The kind's, or EVCOLL_MODES where the communicator learns or the call polls the devices. So
+     * other calls never pay for a look at those. */
     evcoll_mode_t plain_mode;
     size_t least;
     size_t span;          /* sizes go up to least + span */
     evcoll_order_t order; /* that the calls get */
     bool explicit;        /* a key or a parameter made it, as opposed to a table */
     bool deferred;        /* a nonblocking call gets its choice only when its turn has come */
+    bool polls_devices;   /* as in evcoll_decision_t */
     evcoll_source_t source;
     evcoll_tally_t *tally;   /* NULL without a report */
     evcoll_lesson_t *lesson; /* may be NULL; if not, a blocking call's choice follows it */

@@ -286,14 +286,13 @@ bool evcoll_final_choice(const evcoll_communicator_t *self, const evcoll_call_t 
     return find_lesson(self, &decision, &shape, kind, lesson);
 }
 
-static void explain(const evcoll_policy_t *policy, const evcoll_decision_t *decision,
-                    evcoll_row_key_t *key)
+static void explain(const evcoll_decision_t *decision, evcoll_row_key_t *key)
 {
     if (decision->objection != NULL) {
         snprintf(key->reason, sizeof key->reason, "%.60s gave way: %s",
                  evcoll_algorithm_label(decision->passed_over).text, decision->objection);
-    } else if (decision->source == EVCOLL_SOURCES && policy->gpus.served_below) {
-        snprintf(key->reason, sizeof key->reason, "left to UCC, which knows the GPUs");
+    } else if (decision->source == EVCOLL_SOURCES && decision->polls_devices) {
+        snprintf(key->reason, sizeof key->reason, "the buffers may be on GPUs");
     } else if (decision->choice.algorithm == NULL) {
         snprintf(key->reason, sizeof key->reason, "%s",
                  decision->source == EVCOLL_SOURCES ? "no rule matches" : "stock was chosen");
@@ -324,7 +323,7 @@ static bool record(evcoll_communicator_t *self, evcoll_cached_decision_t *cached
     evcoll_row_key_init(&key, shape, cached->kind.mode, &decision->choice, self->disabled_reason);
     key.source = decision->source;
     if (self->disabled_reason == NULL) {
-        explain(&self->job->policy, decision, &key);
+        explain(decision, &key);
     }
     if (evcoll_settings.verbose && self->voter.rank == 0 && cached->lesson == NULL) {
         log_decision(decision, &key);
@@ -410,12 +409,14 @@ make_decision(evcoll_communicator_t *self, evcoll_collective_t collective, evcol
         evcoll_stream_release(self->stream);
     }
     const bool explicit = decision.source <= EVCOLL_FROM_FORCED;
-    const bool plain = self->learner == NULL || (explicit && !self->provisional);
+    const bool polls = decision.polls_devices && (decision.choice.algorithm || lesson);
+    const bool plain = !polls && (self->learner == NULL || (explicit && !self->provisional));
     *cached = (evcoll_cached_decision_t){.kind = kind,
                                          .plain_mode = plain ? kind.mode : EVCOLL_MODES,
                                          .order = shape.order,
                                          .explicit = explicit,
                                          .deferred = self->provisional || lesson != NULL,
+                                         .polls_devices = polls,
                                          .source = decision.source,
                                          .choice = decision.choice};
     made = made && (!(evcoll_settings.verbose || self->job->report) ||

@@ -38,7 +38,7 @@ static inline bool evcoll_decision_serves(const evcoll_cached_decision_t *decisi
         return true;
     }
     if (!evcoll_fits_learning(decision, kind) || decision->lesson == NULL ||
-        decision->lesson->coasting == 0) {
+        decision->lesson->coasting == 0 || decision->polls_devices) {
         return false;
     }
     decision->lesson->coasting--;

@@ -97,7 +97,8 @@ bool evcoll_job_publish(const evcoll_process_t *self)
     own.choices = evcoll_hash_number(own.choices, evcoll_table_fingerprint(settings->table));
     own.traits = process.gpus.hidden << EVCOLL_HAS_HIDDEN_GPU |
                  process.gpus.served_below << EVCOLL_HAS_GPU_COLLECTIVES |
-                 process.gpus.unknown << EVCOLL_HAS_UNKNOWN_GPU |
+                 process.gpus.reachable << EVCOLL_HAS_REACHABLE_GPU |
+                 process.has_unknown_gpu << EVCOLL_HAS_UNKNOWN_GPU |
                  process.tolerates_faults << EVCOLL_TOLERATES_FAULTS |
                  (settings->error.text[0] != '\0') << EVCOLL_HAS_ERROR |
                  1 << (settings->report ? EVCOLL_WANTS_REPORT : EVCOLL_WANTS_NO_REPORT) |
@@ -227,6 +228,7 @@ static void conclude(bool speaker)
     }
     adopt_settings();
     job.policy.gpus = (evcoll_gpus_t){.hidden = found(EVCOLL_HAS_HIDDEN_GPU),
+                                      .reachable = found(EVCOLL_HAS_REACHABLE_GPU),
                                       .served_below = found(EVCOLL_HAS_GPU_COLLECTIVES)};
     evcoll_fail(&job.status, "active");
     if (found(EVCOLL_HAS_ERROR)) {

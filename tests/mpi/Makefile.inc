@@ -8,6 +8,7 @@ tests_mpi_run_cases_SOURCES = \
     tests/mpi/cases/communicators.c \
     tests/mpi/cases/counts.c \
     tests/mpi/cases/datatypes.c \
+    tests/mpi/cases/devices.c \
     tests/mpi/cases/faults.c \
     tests/mpi/cases/huge.c \
     tests/mpi/cases/keys.c \
@@ -85,7 +86,9 @@ mpi_suite = \
     tests/mpi/other-builds.sh \
     tests/mpi/large-counts.sh \
     tests/mpi/huge.sh \
+    tests/mpi/cuda.sh \
     tests/mpi/packaged.sh \
     tests/mpi/osu.sh
 MPI_TESTS += $(mpi_suite)
-EXTRA_DIST += $(mpi_suite) tests/mpi/lib.sh tests/mpi/with_mpi4py.py
+EXTRA_DIST += $(mpi_suite) tests/mpi/lib.sh tests/mpi/with_mpi4py.py \
+    tests/mpi/gpu/program.cu tests/mpi/gpu/tensors.py

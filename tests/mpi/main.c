@@ -14,7 +14,7 @@ static const evcoll_case_t *const lists[] = {
     evcoll_request_cases,   evcoll_random_cases,   evcoll_communicator_cases, evcoll_traffic_cases,
     evcoll_memory_cases,    evcoll_fault_cases,    evcoll_churn_cases,        evcoll_huge_cases,
     evcoll_key_cases,       evcoll_tag_cases,      evcoll_process_cases,      evcoll_count_cases,
-    evcoll_streaming_cases,
+    evcoll_streaming_cases, evcoll_device_cases,
 };
 
 static const char usage[] =

@@ -3,21 +3,28 @@
 # shellcheck source=tests/mpi/lib.sh
 . "$EVCOLL_SOURCE/tests/mpi/lib.sh"
 
+# Open MPI must not use the stand-in, which has only what evcoll needs of a driver.
+hidden=(--mca opal_cuda_support 0)
 gpu=(-x "LD_LIBRARY_PATH=$EVCOLL_BUILD/tests/mpi/gpu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
-of_standin=(device-overlap device-failure)
+of_standin=(device-of-host device-overlap device-failure)
+reachable=()
+[[ $OMPI_VERSION == 4.* ]] || reachable=("${gpu[@]}" "${hidden[@]}" "${cases[@]}" --accelerator device-overlap)
 if [ "${EVCOLL_GPU:-0}" != 0 ]; then
-    gpu=() of_standin=()
+    gpu=() of_standin=() reachable=()
+    if "${MPIRUN%/*}/ompi_info" --parsable --param mpi all --level 9 |
+        grep 'built_with_cuda_support:value:true' >/dev/null; then
+        reachable=(--mca opal_cuda_support 1 "${cases[@]}")
+    fi
 fi
+gpu+=("${hidden[@]}")
 
-check 3 "${gpu[@]}" "${cases[@]}" ranges long-blocks devices "${of_standin[@]}"
-if [[ $OMPI_VERSION != 4.* && ${#gpu[@]} != 0 ]]; then
-    # Above coll/cuda, which would stage reductions itself, and gets some datatypes wrong.
-    check 2 "${gpu[@]}" --mca coll_evhan_priority 80 --mca coll_evadapt_priority 79 \
-        "${cases[@]}" --accelerator devices device-overlap
-fi
+check 3 "${gpu[@]}" "${cases[@]}" ranges long-blocks devices device-reset "${of_standin[@]}"
+[ ${#reachable[@]} = 0 ] || check 3 "${reachable[@]}" devices device-hand-over
 ! is_quick || exit 0
 
 check 2 "${cases[@]}" bounded
+check 2 "${gpu[@]}" "$EVCOLL_BUILD/bench/buffers/device" device bcast,iallreduce 64K
+expect_match out '^iallreduce +64K .* evhan:'
 
 # One rank has a runtime that evcoll cannot ask. Any library of that name will do.
 cp "$EVCOLL_BUILD/tests/mpi/gpu/libcuda.so.1" libamdhip64.so.6

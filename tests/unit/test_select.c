@@ -215,39 +215,48 @@ static void random_tables_agree_with_brute_force(void **state)
     }
 }
 
-static void gpus_change_only_the_built_in_choices(void **state)
+static void gpus_change_the_tables_choices(void **state)
 {
     (void) state;
+    const size_t least = EVCOLL_LONG_DEVICE_BLOCK;
+    evcoll_table_t *forced = empty_table();
     evcoll_table_t *site = empty_table();
     evcoll_table_t *builtin = empty_table();
+    add(forced, &ring, 1 << 30, SIZE_MAX);
     add(site, NULL, 10, 19);
     add(site, &ring, 1 << 20, SIZE_MAX);
     add(builtin, NULL, 0, 99);
     add(builtin, &plain, 0, SIZE_MAX);
-    static const struct {
+    const struct {
         evcoll_gpus_t gpus;
+        bool polls;
+        evcoll_mode_t mode;
         size_t bytes;
         const evcoll_algorithm_t *expected;
         size_t most;
     } calls[] = {
-        {{0}, 20, NULL, 99},
-        {{.hidden = true}, 20, &plain, 99},
-        {{.hidden = true}, 10, NULL, 19},
-        {{0}, 65536, &plain, (1 << 20) - 1},
-        {{.served_below = true}, 100, &plain, 65535},
-        {{.served_below = true}, 65536, NULL, (1 << 20) - 1},
-        {{.served_below = true}, 1 << 20, &ring, SIZE_MAX},
+        {{0}, false, EVCOLL_BLOCKING, 20, NULL, 99},
+        {{.hidden = true}, false, EVCOLL_BLOCKING, 20, &plain, 99},
+        {{.hidden = true}, false, EVCOLL_BLOCKING, 10, NULL, 19},
+        {{0}, false, EVCOLL_BLOCKING, least, &plain, (1 << 20) - 1},
+        {{.reachable = true}, false, EVCOLL_NONBLOCKING, least, &plain, (1 << 20) - 1},
+        {{.served_below = true}, false, EVCOLL_BLOCKING, 100, &plain, least - 1},
+        {{.served_below = true}, true, EVCOLL_BLOCKING, least, &plain, (1 << 20) - 1},
+        {{.served_below = true}, true, EVCOLL_PERSISTENT, 1 << 20, &ring, (1 << 30) - 1},
+        {{.served_below = true}, true, EVCOLL_NONBLOCKING, least, NULL, (1 << 30) - 1},
+        {{.served_below = true}, false, EVCOLL_NONBLOCKING, 1 << 30, &ring, SIZE_MAX},
     };
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
-        const evcoll_policy_t policy = {
-            .tables = {[EVCOLL_FROM_TABLE] = site, [EVCOLL_FROM_BUILTIN] = builtin},
-            .components = BOTH,
-            .gpus = calls[i].gpus};
+        const evcoll_policy_t policy = {.tables = {NULL, forced, NULL, site, builtin},
+                                        .components = BOTH,
+                                        .gpus = calls[i].gpus};
         const evcoll_shape_t shape = {EVCOLL_ALLREDUCE, EVCOLL_ANY_ORDER, calls[i].bytes, 4, 1, 4};
-        const evcoll_decision_t decision = evcoll_decide(&policy, &shape, EVCOLL_BLOCKING);
+        const evcoll_decision_t decision = evcoll_decide(&policy, &shape, calls[i].mode);
         assert_ptr_equal(decision.choice.algorithm, calls[i].expected);
         assert_int_equal(decision.bytes.most, calls[i].most);
+        assert_int_equal(decision.polls_devices, calls[i].polls);
     }
+    evcoll_table_free(forced);
     evcoll_table_free(site);
     evcoll_table_free(builtin);
 }
@@ -256,7 +265,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sources_give_way_in_order),
-        cmocka_unit_test(gpus_change_only_the_built_in_choices),
+        cmocka_unit_test(gpus_change_the_tables_choices),
         cmocka_unit_test(dead_rules_come_with_their_cause),
         cmocka_unit_test(random_tables_agree_with_brute_force),
     };

@@ -1,7 +1,10 @@
-/* NVIDIA's driver, for an Open MPI that cannot be asked. The few names that this needs of cuda.h
- * have been stable since CUDA 10, and are repeated here so that any build can serve any node. */
+/* NVIDIA's driver. The few names that this needs of cuda.h have been stable since CUDA 10, and are
+ * repeated here so that any build can serve any node. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "core/runtime/device/device.h"
 
@@ -15,6 +18,7 @@ enum {
     MEMORY_TYPE_HOST = 1,
     REGISTER_PORTABLE = 1,
     EVENT_DISABLE_TIMING = 2,
+    /* As Open MPI's own copies are. Programs count on that, and do not wait for their kernels. */
     ORDERED_WITH_DEFAULT_STREAM = 0
 };
 
@@ -46,17 +50,50 @@ static bool ask(int attribute, void *answer, const void *address)
     return driver.cuPointerGetAttributes(1, &attribute, &answer, (uintptr_t) address) == SUCCESS;
 }
 
+/* 0 for memory that CUDA does not know. */
+static unsigned memory_type(const void *address)
+{
+    unsigned type = 0;
+    return ask(ATTRIBUTE_MEMORY_TYPE, &type, address) ? type : 0;
+}
+
+/* Memory from a pool or from cuMemCreate belongs to none. */
+static void *context_of(const void *address)
+{
+    void *found = NULL;
+    return ask(ATTRIBUTE_CONTEXT, &found, address) ? found : NULL;
+}
+
+/* The kernel reads the set of signals before it refuses what is to be done with them. */
+static bool is_readable(const void *address)
+{
+    const int saved_errno = errno;
+    const uintptr_t word = (uintptr_t) address & ~(sizeof(uint64_t) - 1);
+    const bool readable =
+        syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) == 0 || errno != EFAULT;
+    errno = saved_errno;
+    return readable;
+}
+
+/* A pool or cuMemCreate can also give the host's memory to a device alone. */
 static bool holds(const void *address)
 {
-    unsigned type = 0; /* and so it stays for memory that CUDA does not know */
-    return ask(ATTRIBUTE_MEMORY_TYPE, &type, address) && type > MEMORY_TYPE_HOST;
+    const unsigned type = memory_type(address);
+    return type > MEMORY_TYPE_HOST ||
+           (type == MEMORY_TYPE_HOST && context_of(address) == NULL && !is_readable(address));
+}
+
+/* cudaDeviceReset and cuCtxDestroy unpin the memory, and leave the handles dangling. */
+static bool was_reset(const void *memory)
+{
+    context = memory_type(memory) == MEMORY_TYPE_HOST ? context : NULL;
+    return context == NULL;
 }
 
 static bool enter(const void *address)
 {
     int device = 0;
-    /* Memory from a pool belongs to no context. */
-    if (context == NULL && ask(ATTRIBUTE_CONTEXT, &context, address) && context == NULL &&
+    if (context == NULL && (context = context_of(address)) == NULL &&
         ask(ATTRIBUTE_DEVICE_ORDINAL, &device, address)) {
         (void) driver.cuDevicePrimaryCtxRetain(&context, device);
     }
@@ -105,7 +142,8 @@ static bool find(void *library, const char *name, void *function)
 /* CUDA's runtime loads the driver only in its first call, which may come after MPI_Init. */
 const evcoll_gpu_t *evcoll_cuda_driver(void)
 {
-    static const evcoll_gpu_t gpu = {holds, enter, leave, open_stream, copy, mark, await};
+    static const evcoll_gpu_t gpu = {holds,       was_reset, enter, leave,
+                                     open_stream, copy,      mark,  await};
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
     bool found = library != NULL;
 #define FIND(name, parameters) found = found && find(library, #name, &driver.name);

@@ -10,14 +10,16 @@ enum {
     EVCOLL_DEVICE_MARKS = 32
 };
 
-/* Whoever knows the GPUs. Any thread may call `holds`. The rest are called by one thread at a time,
- * between `enter` and `leave`, and return false if they fail. */
+/* Whoever knows the GPUs. Any thread may call `holds`. The rest are called by one thread at a time.
+ * Those after `enter` come between it and `leave`, and return false if they fail. */
 typedef struct {
     bool (*holds)(const void *address);
+    /* Whether the program has since destroyed all that `open` did with this memory. */
+    bool (*was_reset)(const void *memory);
     /* Lets this thread use the device that holds `address`. */
     bool (*enter)(const void *address);
     void (*leave)(void);
-    /* Once: pins the memory, and makes a stream and the marks. */
+    /* Pins the memory, and makes a stream and the marks. */
     bool (*open)(void *memory, size_t bytes);
     /* Queues a copy between that memory and a device. Copies happen in their order. */
     bool (*copy)(void *to, const void *from, size_t bytes, bool to_device);

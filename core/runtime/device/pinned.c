@@ -27,6 +27,7 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     char *memory; /* stays for good: the GPU's runtime may be gone before MPI_Finalize */
+    bool open;
     bool failed;
     read_line_t lines[READ_LINES];
     uint64_t clock;
@@ -44,14 +45,22 @@ bool evcoll_pinned_take(const void *address)
     const evcoll_gpu_t *gpu = evcoll_devices.gpu;
     const size_t bytes = (size_t) EVCOLL_DEVICE_MARKS * LINE_BYTES;
     pthread_mutex_lock(&lock);
+    if (area.open && gpu->was_reset(area.memory)) {
+        expect(!area.busy); /* or a call on another context's buffer has lost its copies */
+        area.open = false;
+    }
     if (area.failed || !gpu->enter(address)) {
         pthread_mutex_unlock(&lock);
         return false;
     }
-    if (area.memory == NULL && (area.memory = aligned_alloc(PAGE_BYTES, bytes)) != NULL) {
-        expect(gpu->open(area.memory, bytes));
+    if (area.memory == NULL) {
+        area.memory = aligned_alloc(PAGE_BYTES, bytes);
     }
-    if (area.memory == NULL || area.failed) {
+    if (area.memory != NULL && !area.open) {
+        area.open = gpu->open(area.memory, bytes);
+        expect(area.open);
+    }
+    if (!area.open) {
         (void) evcoll_pinned_give_back();
         return false;
     }

@@ -25,6 +25,7 @@ extern const evcoll_case_t evcoll_reduction_cases[];
 extern const evcoll_case_t evcoll_request_cases[];
 extern const evcoll_case_t evcoll_shape_cases[];
 extern const evcoll_case_t evcoll_streaming_cases[];
+extern const evcoll_case_t evcoll_device_cases[];
 extern const evcoll_case_t evcoll_tag_cases[];
 extern const evcoll_case_t evcoll_traffic_cases[];
 

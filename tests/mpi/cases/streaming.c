@@ -93,63 +93,6 @@ static void long_blocks(void)
                 visit_long_blocks);
 }
 
-/* On all ranks, on some, on the send side, and on the receive side. */
-static void visit_devices(evcoll_recipe_t recipe, evcoll_dice_t *dice)
-{
-    for (int placement = 0; placement < 4; placement++) {
-        evcoll_recipe_draw(&recipe, evcoll_amount(400, 4000) * KIB, dice);
-        evcoll_dice_t own = evcoll_dice(recipe.seed, (uint64_t) evcoll_test.rank);
-        recipe.sends_from_device = placement == 1 ? evcoll_roll_below(&own, 2) : placement != 3;
-        recipe.receives_on_device = placement == 1 ? evcoll_roll_below(&own, 2) : placement != 2;
-        recipe.layout =
-            recipe.layout == EVCOLL_LAYOUT_FAR ? EVCOLL_LAYOUT_SCATTERED : recipe.layout;
-        /* Such a nonblocking call may go to Open MPI, which cannot reach the stand-in. */
-        recipe.mode =
-            evcoll_recipe_shape(&recipe).bytes == sizeof(int) ? EVCOLL_BLOCKING : recipe.mode;
-        evcoll_try(&recipe);
-    }
-}
-
-static void devices(void)
-{
-    evcoll_tour(MPI_COMM_WORLD, WITH_DATA, EVCOLL_TOUR_AUTO | EVCOLL_TOUR_WHOLE, 0, visit_devices);
-    evcoll_tour(MPI_COMM_WORLD, WITH_DATA, EVCOLL_TOUR_DRAWN, 1, visit_devices);
-    const evcoll_standin_t *standin = evcoll_gpu_standin();
-    EXPECT(standin == NULL || standin->copies > 0, "nothing was on the device");
-    EXPECT(evcoll_gpu_framework_copies() != 0, "Open MPI's framework was passed over");
-}
-
-static evcoll_recipe_t device_bcast(MPI_Comm comm)
-{
-    return (evcoll_recipe_t){
-        .comm = comm, .collective = EVCOLL_BCAST, .atoms = MIB, .receives_on_device = true};
-}
-
-/* Of a long buffer's copies, nearly all are queued before the previous one has been waited for. */
-static void device_overlap(void)
-{
-    const evcoll_standin_t before = *evcoll_gpu_standin();
-    const evcoll_recipe_t recipe = device_bcast(MPI_COMM_WORLD);
-    evcoll_try(&recipe);
-    const size_t copies = evcoll_gpu_standin()->copies - before.copies;
-    const size_t overlapped = evcoll_gpu_standin()->overlapped - before.overlapped;
-    EXPECT(copies > 0 && overlapped >= copies - copies / 10, "%zu of %zu copies overlapped",
-           overlapped, copies);
-}
-
-/* The last rank's device fails while it receives. It cannot be used again. */
-static void device_failure(void)
-{
-    const bool fails = evcoll_test.rank == evcoll_test.ranks - 1;
-    evcoll_recipe_t recipe = device_bcast(evcoll_eager_duplicate(MPI_COMM_WORLD));
-    recipe.atoms = 2;
-    MPI_Comm_set_errhandler(recipe.comm, MPI_ERRORS_RETURN);
-    evcoll_trial_t *trial = evcoll_trial_create(&recipe);
-    evcoll_gpu_standin()->failing_from = fails;
-    EXPECT((evcoll_trial_start(trial) != MPI_SUCCESS) == fails, "the wrong rank has an error");
-    evcoll_trial_destroy(trial);
-}
-
 /* In bytes. With `anew`, the peak starts again from what is in use. */
 static size_t peak_memory(bool anew)
 {
@@ -299,9 +242,6 @@ static void bounded_when_huge(void)
 const evcoll_case_t evcoll_streaming_cases[] = {
     {"ranges", ranges},
     {"long-blocks", long_blocks},
-    {"devices", devices},
-    {"device-overlap", device_overlap},
-    {"device-failure", device_failure},
     {"bounded", bounded},
     {"bounded-on-device", bounded_on_device},
     {"bounded-when-huge", bounded_when_huge},

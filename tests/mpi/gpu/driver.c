@@ -39,6 +39,8 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool initialized;
+static bool active; /* the context */
+static size_t resets;
 static _Thread_local int contexts; /* that this thread has pushed */
 static allocation_t allocations[MOST_ALLOCATIONS];
 static size_t allocation_count;
@@ -57,7 +59,7 @@ static void insist(bool condition, const char *fault)
 
 static void enter(void)
 {
-    insist(initialized && contexts > 0, "the thread has no context");
+    insist(initialized && active && contexts > 0, "the thread has no context");
     pthread_mutex_lock(&lock);
 }
 
@@ -107,8 +109,25 @@ int cuInit(unsigned flags)
     return 0;
 }
 
+int cuDeviceGetCount(int *count)
+{
+    *count = 1;
+    return 0;
+}
+
+/* The context keeps its handle, but all that was made in it is gone. */
+int cuDevicePrimaryCtxReset_v2(int device)
+{
+    insist(allocation_count == 0 && done == standin.copies, "a reset finds memory in use");
+    active = false;
+    pinned = pinned_bytes = 0;
+    resets++;
+    return device;
+}
+
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
+    active = true;
     *context = &standin;
     return device;
 }
@@ -118,6 +137,12 @@ int cuCtxPushCurrent_v2(void *context)
     insist(context == &standin, "there is no such context");
     contexts++;
     return 0;
+}
+
+int cuCtxSetCurrent(void *context)
+{
+    contexts = 0;
+    return cuCtxPushCurrent_v2(context);
 }
 
 int cuCtxPopCurrent_v2(void **context)
@@ -137,6 +162,12 @@ int cuMemAlloc_v2(evcoll_device_address_t *address, size_t bytes)
     *address = (uintptr_t) range;
     allocations[allocation_count++] = (allocation_t){*address, bytes, contents, 0};
     return leave(0);
+}
+
+int cuMemAllocHost_v2(void **address, size_t bytes)
+{
+    *address = malloc(bytes);
+    return *address != NULL ? 0 : FAILED;
 }
 
 int cuMemFree_v2(evcoll_device_address_t address)
@@ -163,7 +194,7 @@ int cuMemcpyDtoH_v2(void *to, evcoll_device_address_t from, size_t bytes)
     return leave(0);
 }
 
-/* Memory at an odd page has no context, like that from a pool. */
+/* Memory at an even page has no context, like that from a pool. */
 int cuPointerGetAttributes(unsigned count, const int *attributes, void **answers,
                            evcoll_device_address_t address)
 {
@@ -173,13 +204,17 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, void **answers
     }
     pthread_mutex_lock(&lock);
     const allocation_t *allocation = find(address);
+    const bool is_pinned = address - pinned < pinned_bytes;
+    const bool on_device = allocation != NULL && !standin.of_host;
+    const bool has_context = is_pinned || (on_device && (allocation->address & page) != 0);
+    const int type = on_device                         ? EVCOLL_CUDA_DEVICE_MEMORY
+                     : allocation != NULL || is_pinned ? EVCOLL_CUDA_HOST_MEMORY
+                                                       : 0;
     for (unsigned i = 0; i < count; i++) {
         if (attributes[i] == EVCOLL_CUDA_CONTEXT) {
-            *(void **) answers[i] = allocation && allocation->address & page ? &standin : NULL;
+            *(void **) answers[i] = has_context ? &standin : NULL;
         } else {
-            *(int *) answers[i] = allocation && attributes[i] == EVCOLL_CUDA_MEMORY_TYPE
-                                      ? EVCOLL_CUDA_DEVICE_MEMORY
-                                      : 0;
+            *(int *) answers[i] = attributes[i] == EVCOLL_CUDA_MEMORY_TYPE ? type : 0;
         }
     }
     return leave(0);
@@ -198,7 +233,7 @@ int cuMemHostRegister_v2(void *memory, size_t bytes, unsigned flags)
 int cuStreamCreate(void **stream, unsigned flags)
 {
     (void) flags;
-    *stream = queue;
+    *stream = queue + resets;
     return 0;
 }
 
@@ -208,7 +243,7 @@ int cuMemcpyAsync(evcoll_device_address_t to, evcoll_device_address_t from, size
     enter();
     allocation_t *target = find(to);
     const uintptr_t host = target != NULL ? from : to;
-    insist(stream == queue, "there is no such stream");
+    insist(stream == queue + resets, "there is no such stream");
     insist(host >= pinned && host + bytes <= pinned + pinned_bytes, "the memory is not pinned");
     if (standin.failing_from != 0 && standin.copies + 1 >= standin.failing_from) {
         work_until(standin.copies);
@@ -234,7 +269,7 @@ int cuEventCreate(void **event, unsigned flags)
 int cuEventRecord(void *event, void *stream)
 {
     enter();
-    insist(stream == queue, "there is no such stream");
+    insist(stream == queue + resets, "there is no such stream");
     *(size_t *) event = standin.copies;
     return leave(0);
 }

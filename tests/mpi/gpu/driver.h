@@ -2,13 +2,18 @@
 #ifndef EVCOLL_TESTS_MPI_GPU_DRIVER_H
 #define EVCOLL_TESTS_MPI_GPU_DRIVER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef unsigned long long evcoll_device_address_t;
 
 #define EVCOLL_EACH_DRIVER_FUNCTION(X)                                                             \
     X(cuInit, (unsigned flags))                                                                    \
+    X(cuDeviceGetCount, (int *count))                                                              \
+    X(cuCtxSetCurrent, (void *context))                                                            \
+    X(cuMemAllocHost_v2, (void **address, size_t bytes))                                           \
     X(cuDevicePrimaryCtxRetain, (void **context, int device))                                      \
+    X(cuDevicePrimaryCtxReset_v2, (int device))                                                    \
     X(cuCtxPushCurrent_v2, (void *context))                                                        \
     X(cuCtxPopCurrent_v2, (void **context))                                                        \
     X(cuMemAlloc_v2, (evcoll_device_address_t * address, size_t bytes))                            \
@@ -28,6 +33,7 @@ typedef unsigned long long evcoll_device_address_t;
 enum {
     EVCOLL_CUDA_CONTEXT = 1,
     EVCOLL_CUDA_MEMORY_TYPE = 2,
+    EVCOLL_CUDA_HOST_MEMORY = 1,
     EVCOLL_CUDA_DEVICE_MEMORY = 2
 };
 
@@ -36,6 +42,7 @@ typedef struct {
     size_t copies;       /* that have been queued */
     size_t overlapped;   /* of those, behind one that nobody had waited for */
     size_t failing_from; /* if nonzero, the copies from this one on are refused */
+    bool of_host;        /* its memory passes for what cuMemCreate takes from the host */
 } evcoll_standin_t;
 
 #endif

@@ -3,9 +3,12 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ompi/constants.h"
+#include "opal/runtime/opal_params.h"
 #include "tests/mpi/gpu/gpu.h"
 #include "tests/mpi/support/harness.h"
 #if OMPI_MAJOR_VERSION >= 5
@@ -22,7 +25,7 @@ static struct {
 
 static void load(void)
 {
-    if (library != NULL) {
+    if (context != NULL) {
         return;
     }
     library = dlopen("libcuda.so.1", RTLD_NOW);
@@ -62,6 +65,13 @@ void evcoll_gpu_download(char *host, const char *device, size_t bytes)
     (void) IN_CONTEXT(cuMemcpyDtoH_v2(host, (uintptr_t) device, bytes));
 }
 
+void evcoll_gpu_reset(void)
+{
+    load();
+    EXPECT(cuda.cuDevicePrimaryCtxReset_v2(0) == 0, "the reset failed");
+    context = NULL;
+}
+
 evcoll_standin_t *evcoll_gpu_standin(void)
 {
     load();
@@ -71,6 +81,12 @@ evcoll_standin_t *evcoll_gpu_standin(void)
 size_t evcoll_gpu_framework_copies(void)
 {
     return framework_copies;
+}
+
+bool evcoll_gpu_is_reachable(void)
+{
+    return framework_copies != SIZE_MAX ||
+           (opal_cuda_support && access("/dev/nvidiactl", F_OK) == 0);
 }
 
 #if OMPI_MAJOR_VERSION >= 5
@@ -140,18 +156,23 @@ static int copy(int to_device, int from_device, void *to, const void *from, size
     return IN_CONTEXT(cuMemcpyAsync((uintptr_t) to, (uintptr_t) from, bytes, stream->stream));
 }
 
-/* For coll/cuda, which an Open MPI that was built with CUDA puts above evcoll. */
+/* For Open MPI's own messages. */
 static int copy_now(int to_device, int from_device, void *to, const void *from, size_t bytes,
                     opal_accelerator_transfer_type_t type)
 {
     (void) type;
     uint64_t flags = 0;
-    if (check_address(to, &to_device, &flags)) {
+    if (check_address(to, &to_device, &flags) && check_address(from, &from_device, &flags)) {
+        char *between = evcoll_test_allocate(bytes, 1);
+        evcoll_gpu_download(between, from, bytes);
+        evcoll_gpu_upload(to, between, bytes);
+        free(between);
+    } else if (check_address(to, &to_device, &flags)) {
         evcoll_gpu_upload(to, from, bytes);
     } else if (check_address(from, &from_device, &flags)) {
         evcoll_gpu_download(to, from, bytes);
     } else {
-        memcpy(to, from, bytes);
+        memmove(to, from, bytes);
     }
     return OPAL_SUCCESS;
 }
@@ -168,7 +189,7 @@ void evcoll_gpu_join_framework(void)
     opal_accelerator.create_event = create_event;
     opal_accelerator.record_event = record_event;
     opal_accelerator.query_event = query_event;
-    opal_accelerator.mem_copy = copy_now;
+    opal_accelerator.mem_copy = opal_accelerator.mem_move = copy_now;
     opal_accelerator.mem_copy_async = copy;
 }
 

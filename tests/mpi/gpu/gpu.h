@@ -3,12 +3,16 @@
 #ifndef EVCOLL_TESTS_MPI_GPU_GPU_H
 #define EVCOLL_TESTS_MPI_GPU_GPU_H
 
+#include <stdbool.h>
+
 #include "tests/mpi/gpu/driver.h"
 
 char *evcoll_gpu_allocate(size_t bytes);
 void evcoll_gpu_free(char *device);
 void evcoll_gpu_upload(char *device, const char *host, size_t bytes);
 void evcoll_gpu_download(char *host, const char *device, size_t bytes);
+/* As cudaDeviceReset. */
+void evcoll_gpu_reset(void);
 /* NULL with a real GPU. */
 evcoll_standin_t *evcoll_gpu_standin(void);
 
@@ -16,5 +20,7 @@ evcoll_standin_t *evcoll_gpu_standin(void);
 void evcoll_gpu_join_framework(void);
 /* How many copies that component has queued; SIZE_MAX if there is none. */
 size_t evcoll_gpu_framework_copies(void);
+/* Whether Open MPI's own messages can use a GPU's memory. This loads nothing. */
+bool evcoll_gpu_is_reachable(void);
 
 #endif

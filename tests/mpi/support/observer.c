@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "bench/timing/ranks/variables.h"
+#include "core/decision/select.h"
+#include "tests/mpi/gpu/gpu.h"
 #include "tests/mpi/support/portions.h"
 #include "tests/mpi/support/shim.h"
 #include "tests/mpi/support/steering.h"
@@ -121,6 +123,14 @@ static bool may_fall_back(const evcoll_recipe_t *recipe, const evcoll_shape_t *s
     return empty || as_open_mpi_calls;
 }
 
+/* The case device-hand-over says when exactly. */
+static bool may_be_left_for_gpus(const evcoll_shape_t *shape)
+{
+    return evcoll_gpu_is_reachable() && evcoll_has_data(shape->collective) &&
+           !evcoll_reduces(shape->collective) &&
+           (!evcoll_has_size(shape->collective) || shape->bytes >= EVCOLL_LONG_DEVICE_BLOCK);
+}
+
 void evcoll_expect_server(const evcoll_recipe_t *recipe)
 {
     if (evcoll_test.shares_calls || recipe->any_server || evcoll_left_to_stock(recipe->comm)) {
@@ -131,11 +141,17 @@ void evcoll_expect_server(const evcoll_recipe_t *recipe)
         return;
     }
     const evcoll_observation_t server = evcoll_observe_text("last_choice", recipe->comm);
-    EXPECT(server.text[0] != '\0' && (strcmp(server.text, "stock") == 0) == recipe->stock,
+    const bool is_stock = strcmp(server.text, "stock") == 0;
+    EXPECT(server.text[0] != '\0' &&
+               (is_stock == recipe->stock || (is_stock && may_be_left_for_gpus(&shape))),
            "the call was served by \"%s\"", server.text);
     const evcoll_algorithm_t *forced = recipe->forced.algorithm;
     /* Keys that a rank had no memory to read are ignored, like any that are bad. */
     if (forced == NULL || evcoll_shim_allocation_failed()) {
+        return;
+    }
+    /* New keys take a nonblocking call from Open MPI only after a call that could wait. */
+    if (is_stock && recipe->mode == EVCOLL_NONBLOCKING && may_be_left_for_gpus(&shape)) {
         return;
     }
     const bool obeyed = strcmp(server.text, evcoll_choice_label(&recipe->forced).text) == 0;
