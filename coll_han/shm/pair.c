@@ -3,7 +3,9 @@
  * says that the block does not fit and comes as messages, which Open MPI copies once.
  *
  * A block behind a view would have to be packed for those, and so be copied more often than through
- * the FIFO. So if that does not fit, it goes in the pair's share of the spare positions. */
+ * the FIFO. So if that does not fit, it goes in the pair's share of the spare positions. So does
+ * any long block on a node of two ranks, where the FIFO is quicker than the kernel and no third
+ * rank can hold it up. */
 #include "coll_han/shm/move.h"
 
 #include "core/engine/blocks.h"
@@ -73,7 +75,8 @@ void evcoll_hand_block(evcoll_operation_t *operation, const evcoll_slot_range_t 
     }
     const evcoll_slot_range_t spare = spare_range(operation, range);
     const bool fits = from->length <= range->slots * range->chunk;
-    const bool follows = evcoll_is_viewed(operation, evcoll_span_address(from, 0)) &&
+    const bool follows = (evcoll_node(operation)->size == 2 ||
+                          evcoll_is_viewed(operation, evcoll_span_address(from, 0))) &&
                          from->length <= evcoll_min(spare.slots * spare.chunk, as_message - 1);
     /* A long block's first byte stands in for it. */
     const evcoll_move_t move =
