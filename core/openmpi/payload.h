@@ -64,7 +64,7 @@ EVCOLL_INLINE evcoll_buffers_t evcoll_buffers_of(evcoll_collective_t collective,
                                 arguments->receive_type};
     if (inputs > 0 && in.address == MPI_IN_PLACE) {
         in = out;
-        if (outputs > inputs) { /* this rank's block of the output */
+        if (outputs > inputs && out.type != NULL) { /* this rank's block of the output */
             in.address = evcoll_displace(out.address,
                                          rank * (ptrdiff_t) out.count * evcoll_extent(out.type));
         }
