@@ -260,6 +260,15 @@ class Contest:
         ours = times.pop("evcoll")
         return min(times.values()) / ours
 
+    def paired_lead(self, cell: Cell, names: set[str]) -> float:
+        """Over the best peer, if each launch is compared with evcoll's of the same round."""
+        times = {name: runs for name, runs in self.times[cell].items() if name in names}
+        ours = times.pop("evcoll")
+        return min(
+            statistics.median(theirs / own for theirs, own in zip(runs, ours))
+            for runs in times.values()
+        )
+
     def rows(self, names: set[str]) -> list[Json]:
         rows = []
         for cell, times in self.times.items():
@@ -270,6 +279,7 @@ class Contest:
                     cell._asdict()
                     | {"evcoll_us": medians["evcoll"], "stock_us": medians.get("default")}
                     | {"best_peer": best, "best_peer_us": medians[best], "launches_us": times}
+                    | {"lead_paired": self.paired_lead(cell, names)}
                     | {key: self.lead(cell, names, pick) for key, pick in EXTREMES.items()}
                 )
         return rows
@@ -284,7 +294,8 @@ def size_label(size: int) -> str:
 
 def print_table(title: str, rows: list[Json]) -> None:
     print(f"\n{title}: medians of launches in microseconds; * where the launches' ranges overlap")
-    print(f"{'':42}{'evcoll':>10}{'default':>10}{'best peer':>10}{'lead':>8}{'':12}quickest slowest")
+    print(f"{'':42}{'evcoll':>10}{'default':>10}{'best peer':>10}{'lead':>8}{'':12}", end="")
+    print("  paired quickest slowest")
     for row in rows:
         ours, theirs = row["launches_us"]["evcoll"], row["launches_us"][row["best_peer"]]
         unsure = min(ours) <= max(theirs) and min(theirs) <= max(ours)
@@ -294,13 +305,16 @@ def print_table(title: str, rows: list[Json]) -> None:
         for time in (row["evcoll_us"], row["stock_us"], row["best_peer_us"]):
             line += f"{time:10.{3 if time < 10 else 1}f}" if time else f"{'-':>10}"
         line += f"{lead:7.2f}x{'*' if unsure else ' '} {row['best_peer']:10}"
-        print(line + "".join(f"{row[key]:7.2f}x" for key in EXTREMES))
+        print(line + "".join(f"{row[key]:7.2f}x" for key in ("lead_paired", *EXTREMES)))
     for rival, key in (("the default", "stock_us"), ("the best peer", "best_peer_us")):
         for metric in sorted({row["metric"] for row in rows}):
             leads = [r[key] / r["evcoll_us"] for r in rows if r[key] and r["metric"] == metric]
             if leads:
                 mean = statistics.geometric_mean(leads)
                 print(f"Geometric mean of evcoll's lead over {rival} ({metric}): {mean:.2f}x")
+    if rows:
+        mean = statistics.geometric_mean(row["lead_paired"] for row in rows)
+        print(f"The same within each round: {mean:.2f}x")
     for key in EXTREMES if rows else ():
         mean = statistics.geometric_mean(row[key] for row in rows)
         print(f"The same by each contender's {key.removeprefix('lead_')} launch: {mean:.2f}x")

@@ -77,8 +77,8 @@ if command -v python3 >/dev/null; then
     expect_match err 'leaving out mpich'
     expect_equal "$(jq -c '.results.evcoll[0] | [(.launches_us | keys),
         .best_peer_us == ([.launches_us.default[], .launches_us.adapt[]] | min),
-        .lead_quickest == .best_peer_us / .evcoll_us]' out)" \
-        '[["adapt","default","evcoll"],true,true]'
+        .lead_quickest == .best_peer_us / .evcoll_us, .lead_paired == .lead_quickest]' out)" \
+        '[["adapt","default","evcoll"],true,true,true]'
 
     # The timing program builds from the sources that are listed for other libraries.
     mkdir own
