@@ -72,6 +72,14 @@ expect_status 2 evcoll bench --rivals
 simulate 2x1 --collective reduce --size 200000 --algorithm evadapt:chain:segment_size=1M
 each '(.stock_us | near(23.68)) and (.choices[0].us | near(23.88))'
 
+# SMPI's own gather would deadlock on such blocks. A mebibyte takes 84 us on the wire.
+simulate 2x1 --collective gather --size 1M --no-evcoll
+each '.stock_us > 83 and .stock_us < 90'
+
+# Here SMPI picks an alltoall that it has only for a power of two of ranks.
+simulate 3x1 --collective alltoall --size 512K --no-evcoll
+each '.stock_us > 83 and .stock_us < 90'
+
 # Segments arrive in turn, so each of a chain's six further hops adds one segment and no more.
 simulate 8x1 --collective bcast --size 256K --no-stock --algorithm evadapt:chain:segment_size=16K
 each '.choices[0].us | near(22 * 1.312 + 7 * 1.2)'

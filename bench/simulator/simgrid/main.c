@@ -66,8 +66,14 @@ static evcoll_simulated_result_t simulate(void (*deploy)(void))
     } else if (status != 0 && result->failure.text[0] == '\0') {
         explain(status, complaints, &result->failure);
     }
-    require(result->failure.text[0] == '\0', &result->failure);
     close(complaints);
+    /* SMPI's pairwise alltoall needs a power of two. Its ring is what Open MPI calls pairwise. */
+    if (!evcoll_world.ring_alltoall && strstr(result->failure.text, "alltoall pair") != NULL) {
+        evcoll_world.ring_alltoall = true;
+        simulate(deploy);
+        evcoll_world.ring_alltoall = false;
+    }
+    require(result->failure.text[0] == '\0', &result->failure);
     return *result;
 }
 

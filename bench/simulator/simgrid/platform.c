@@ -35,6 +35,8 @@ static void start_simgrid(bool smpi, bool tree)
     evcoll_label_t eager =
         evcoll_label("--cfg=smpi/async-small-thresh:%d smpi/send-is-detached-thresh:%d",
                      EVCOLL_SIMULATED_EAGER_LIMIT, EVCOLL_SIMULATED_EAGER_LIMIT);
+    /* SMPI's usual gather sends 32 KiB of a block first, and deadlocks if the rest is not eager. */
+    const bool long_blocks = shape->bytes > EVCOLL_SIMULATED_EAGER_LIMIT + (32 << 10);
     char *words[] = {
         "evcoll-simulator",
         "--log=root.threshold:error",
@@ -49,6 +51,8 @@ static void start_simgrid(bool smpi, bool tree)
         /* evcoll's messages pay their latency after the link instead: see messages.c. */
         smpi ? "--cfg=network/latency-factor:1" : "--cfg=network/latency-factor:0",
         "--cfg=smpi/coll-selector:ompi smpi/simulate-computation:no smpi/host-speed:1Gf",
+        long_blocks ? "--cfg=smpi/gather:ompi_basic_linear" : "--cfg=smpi/gather:ompi",
+        evcoll_world.ring_alltoall ? "--cfg=smpi/alltoall:ring" : "--cfg=smpi/alltoall:ompi",
         overhead.text,
         eager.text,
         NULL,

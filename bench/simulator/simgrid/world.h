@@ -36,6 +36,7 @@ typedef struct {
     evcoll_simulated_result_t *result; /* in shared memory */
     sg_host_t *hosts;                  /* by rank */
     bool running;
+    bool ring_alltoall; /* in place of SMPI's own choice */
 } evcoll_world_t;
 
 extern evcoll_world_t evcoll_world;
