@@ -155,6 +155,26 @@ static double run_search(evcoll_measurements_t *measured, const evcoll_simulated
     return processor_seconds() - before;
 }
 
+/* Adds the choices that a tuning has made on the held-out calls, where they are no candidates. */
+static void time_choices(evcoll_measurements_t *reference, const evcoll_simulated_t *machine,
+                         const evcoll_measurements_t *tuned)
+{
+    evcoll_backend_t *backend = evcoll_simulated_open(machine, (evcoll_skew_t){0}, &error);
+    require(backend != NULL);
+    evcoll_learnt_t learnt = evcoll_learn(tuned);
+    for (size_t i = 0; i < reference->point_count; i++) {
+        const evcoll_point_t *point = reference->points[i];
+        evcoll_turn_t turn = {.choice = evcoll_choice_under(tuned, learnt.checked, &point->shape)};
+        evcoll_round_t round = {point->shape, point->purpose, point->weight, &turn, .count = 1};
+        if (evcoll_point_entry(point, &turn.choice) == NULL) {
+            require(backend->measure(backend, &round, 0, INFINITY, &error));
+            evcoll_measurements_add(reference, &round);
+        }
+    }
+    evcoll_learnt_destroy(&learnt);
+    backend->close(backend);
+}
+
 /* Gives every call the one algorithm that was the slowest on the held-out calls, of those that may
  * serve them all. */
 static evcoll_table_t *spoil(const evcoll_measurements_t *reference, evcoll_collective_t collective)
@@ -197,6 +217,7 @@ static void assess_simulated(char *const *words, const evcoll_table_t *builtin)
     for (int i = 0; i < 2; i++) {
         evcoll_measurements_t measured = {.builtin = i == 0 ? builtin : spoilt};
         const double seconds = run_search(&measured, &machine, &scope, EVCOLL_PURPOSES);
+        time_choices(&reference, &machine, &measured);
         print_run(i == 0 ? "built-in" : "spoilt", &reference, &measured, 0, exhaustive);
         print_run("  tuned", &reference, &measured, seconds, exhaustive);
         evcoll_measurements_destroy(&measured);

@@ -18,6 +18,7 @@
 enum {
     CALLS = 1000,
     TURN = 50,
+    SHORT_TURN = 16, /* fewer calls end before the ranks have run as far ahead as they can */
     FINALISTS = 6,
     FINAL_ROUNDS = 5,
     MOST_REPEATS = 64
@@ -122,7 +123,7 @@ static evcoll_label_t find_best(const evcoll_shape_t *shape)
     double *seconds = evcoll_array_create(all.count, sizeof *seconds);
     MPI_Comm comm = duplicate("auto");
     for (size_t i = 0; i < all.count; i++) {
-        seconds[i] = time_choice(comm, &all.items[i], shape->nodes > 1 ? 4 : TURN);
+        seconds[i] = time_choice(comm, &all.items[i], shape->nodes > 1 ? SHORT_TURN : TURN);
     }
     size_t finalists[FINALISTS];
     double times[FINALISTS][FINAL_ROUNDS], medians[FINALISTS];

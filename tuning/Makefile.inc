@@ -21,7 +21,7 @@ libtools_a_SOURCES += \
     tuning/derive/thin.c tuning/derive/thin.h \
     tuning/derive/derive.c tuning/derive/derive.h \
     tuning/search/backend.c tuning/search/backend.h tuning/search/confirm.c \
-    tuning/search/profile.c tuning/search/profile.h \
+    tuning/search/profile.c tuning/search/profile.h tuning/search/promise.c \
     tuning/search/workload.c tuning/search/workload.h \
     tuning/search/race.c tuning/search/train.c tuning/search/tune_point.c \
     tuning/search/search.c tuning/search/search.h \
@@ -37,6 +37,7 @@ noinst_PROGRAMS += assess build-aux/plot
 assess_SOURCES = build-aux/assess.c
 assess_LDADD = $(TOOLS_LIBS)
 build_aux_plot_LDADD = $(TOOLS_LIBS)
+EXTRA_DIST += build-aux/judge-tuning.py
 
 # Likewise: the built-in table, from the machines' descriptions (docs/defaults.md).
 noinst_PROGRAMS += build-aux/derive
@@ -51,10 +52,11 @@ builtin-table: build-aux/derive
 	mv builtin.json.tmp $(top_srcdir)/core/decision/builtin.json
 
 UNIT_TESTS += tests/unit/test_confirm tests/unit/test_export tests/unit/test_search \
-    tests/unit/test_tuning
+    tests/unit/test_old_files tests/unit/test_trees tests/unit/test_tuning
 CLI_TESTS += tests/cli/autotune.sh tests/cli/autotune_mock.sh
 EXTRA_DIST += tests/cli/autotune.sh tests/cli/autotune_mock.sh tests/cli/autotune_ranks.jq \
-    tests/data/measurements-version-1.jsonl tests/data/release tests/unit/synthetic.h
+    tests/data/measurements-version-1.jsonl tests/data/release tests/unit/rounds.h \
+    tests/unit/synthetic.h
 
 MPI_TESTS += tests/cli/tuned_rules.sh
 EXTRA_DIST += tests/cli/tuned_rules.sh

@@ -1,17 +1,19 @@
 /* Has the timing program, or the simulator, time trials. Both take the same requests
  * (bench/launch/protocol.h), from `evcoll bench` and from the tuner. The first sets the program up:
  *
- *   {"threads", "plugins", "must_yield", "variables", "tuning"}, or the simulated machine
- *       -> {"job": {"ranks", "nodes", "ranks_per_node", "node_ranks", "crowded", "yielding",
- *                   "description", "host", "processor", "network"}}
+ *   {"threads", "plugins", "must_yield", "variables", "tuning", "keep_memory"}, or the simulated
+ *   machine
+ *       -> {"job": {"ranks", "nodes", "ranks_per_node", "node_ranks", "crowded", "roaming",
+ *                   "yielding", "description", "host", "processor", "network"}}
  *   {"probe": the sizes, up to 1 MiB}
  *       -> {"probe": as in a measurements file}, after {"alive": true} now and then
  *   {"trial", "entrants", "rounds", "seconds", "first_round", "nodes", "ranks_per_node", "again",
- *    "index"}
+ *    "spread", "index"}
  *       -> {"timings": one for each entrant, "calls" or "floor", "wrong", "index"}
  *
  * In the last, the entrants take turns at the trial for so many rounds, and until so many seconds
- * are spent. They run on the first ranks of the first nodes, or else on the whole job. An entrant
+ * are spent. They run on the first nodes' first ranks, or on ranks that are "spread" over those
+ * nodes, or else on the whole job. An entrant
  * has a "mode", and a "choice" for evcoll. Without a choice it is the MPI library's own collective,
  * under its MPI_T "variables" if it has any. With "calls", the length of a loop from an earlier
  * answer, it skips the warm-up. "again" says that the trial is the last request's. Wrong data is

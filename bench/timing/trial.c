@@ -1,9 +1,6 @@
 /* Defaults that follow from a trial, and its timings. */
 #include "bench/timing/trial.h"
 
-/* From about here one call between nodes is long against the scatter of a common start. */
-static const size_t SPAN_FROM = (size_t) 64 * 1024;
-
 const char *evcoll_metric_name(evcoll_metric_t metric)
 {
     static const char *const names[EVCOLL_METRICS] = {"loop", "span", "in-call", "after-last",
@@ -67,7 +64,7 @@ evcoll_metric_t evcoll_usual_metric(const evcoll_trial_t *trial, int nodes)
     if (trial->overlap != EVCOLL_OVERLAP_NONE) {
         return EVCOLL_SPAN;
     }
-    return nodes > 1 && trial->bytes >= SPAN_FROM ? EVCOLL_SPAN : EVCOLL_LOOP;
+    return nodes > 1 && trial->bytes >= EVCOLL_SPAN_FROM ? EVCOLL_SPAN : EVCOLL_LOOP;
 }
 
 int evcoll_trial_threads(const evcoll_trial_t *trial)

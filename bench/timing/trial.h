@@ -16,6 +16,9 @@ typedef enum {
     EVCOLL_METRICS     /* in a request: whichever suits each trial */
 } evcoll_metric_t;
 
+/* From about so many bytes one call between nodes is long against the scatter of a common start. */
+#define EVCOLL_SPAN_FROM ((size_t) 64 * 1024)
+
 /* Reductions are sums. A size that is no multiple of 4 travels as bytes, reduced with xor. */
 typedef enum {
     EVCOLL_FLOATS,

@@ -7,7 +7,7 @@
 #include "core/engine/numbers.h"
 
 const evcoll_ladder_t evcoll_ladders[EVCOLL_PARAMETERS] = {
-    [EVCOLL_SEGMENT_SIZE] = {4, 1, 2}, [EVCOLL_WINDOW] = {4, 1, 1},
+    [EVCOLL_SEGMENT_SIZE] = {4, 2, 2}, [EVCOLL_WINDOW] = {4, 1, 1},
     [EVCOLL_RADIX] = {2, 2, 3},        [EVCOLL_SENDERS] = {2, 2, 4},
     [EVCOLL_CHUNK_SIZE] = {4, 1, 1},   [EVCOLL_PATIENCE] = {4, 1, 1},
     [EVCOLL_PEERS] = {4, 2, 2},

@@ -6,7 +6,7 @@ need jq
 
 cat >launcher <<'END'
 #!/bin/sh
-echo >>launches
+printf '%s\n' "$3" >>launches
 exec jq -nr --unbuffered --arg fault "$1" -f "$EVCOLL_SOURCE/tests/cli/autotune_ranks.jq"
 END
 chmod +x launcher
@@ -34,7 +34,8 @@ expect_match out 'stopped because more time would settle nothing more'
 expect_equal "$(jq -sc 'map(select(.purpose == "confirmation")) |
     [(map(.bytes) | unique), (map(.mode) | unique), (map(.sitting) | unique | length)]' \
     "my table.json.measurements")" '[[8,20,80,128],["blocking","nonblocking"],6]'
-expect_equal "$(wc -l <launches)" 7
+# After the dry run's launch, the heaps take turns at keeping the memory that is freed.
+expect_equal "$(jq -sc 'map(.keep_memory)' launches)" '[true,true,false,true,false,true,false]'
 expect_no_match page.html '<td class="[a-z]* loss'
 expect_match page.html 'evadapt:chain'
 expect_no_match err $'\r'

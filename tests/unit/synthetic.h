@@ -55,6 +55,7 @@ typedef struct {
     const evcoll_algorithm_t *broken;
     double fickleness; /* how much faster the chain is in even launches, and slower in odd ones */
     int launches;
+    int moved_at; /* from this launch on, if above 0, the chain takes three times as long */
     uint64_t draws;
     double now;
     evcoll_scope_t scope;
@@ -92,6 +93,7 @@ static bool world_measure(evcoll_backend_t *self, evcoll_round_t *round, size_t 
                         (evcoll_uniform(3, world->draws) < 0.02 && world->noise > 0 ? 2 : 1);
         if (turn->choice.algorithm == &chain) {
             turn->seconds *= exp(world->launches % 2 == 0 ? -world->fickleness : world->fickleness);
+            turn->seconds *= world->moved_at > 0 && world->launches >= world->moved_at ? 3 : 1;
         }
         turn->outcome = broken && round->shape.bytes > 1 << 20 ? EVCOLL_WRONG : EVCOLL_TIMED;
         turn->spent = 2e-3 + turn->seconds;

@@ -53,6 +53,95 @@ static void a_win_in_only_some_launches_makes_no_rule(void **state)
     destroy(world);
 }
 
+static double chain_is_twice_as_fast(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    return all_alike(choice, shape) * (choice->algorithm == &chain ? 0.5 : 1);
+}
+
+static void a_win_that_ends_before_the_run_does_makes_no_rule(void **state)
+{
+    (void) state;
+    int launches = 0;
+    for (int moves = 0; moves < 2; moves++) {
+        world_t *world = unpruned_world(chain_is_twice_as_fast);
+        world->search.budget = 1000;
+        world->moved_at = launches;
+        tune(world);
+        launches = world->launches;
+        /* The held-out calls have no part in this table. */
+        assert_int_equal(world->learnt.checked->count > 0, !moves);
+        destroy(world);
+    }
+}
+
+/* Whether the chain wins, after a sitting with each of these speed-ups on a call of this length. */
+static bool wins_after(const double *speed_ups, size_t sittings, double seconds, size_t bytes,
+                       bool roaming)
+{
+    world_t *world = create(all_alike, &tree);
+    world->measured.conditions.site.roaming = roaming;
+    world->measured.probe.copy_per_byte = 0.03e-9;
+    const evcoll_lead_claim_t claim = {call(EVCOLL_FIXED_ORDER, bytes, 16), EVCOLL_BLOCKING,
+                                       evcoll_usual_choice(&chain)};
+    for (size_t pair = 0; pair < 8 * sittings; pair++) {
+        evcoll_turn_t turns[] = {
+            {claim.choice, EVCOLL_TIMED, seconds, 0},
+            {evcoll_usual_choice(&tree), EVCOLL_TIMED, seconds * speed_ups[pair / 8], 0}};
+        evcoll_measurements_add(&world->measured,
+                                &(evcoll_round_t){claim.shape, EVCOLL_FOR_CONFIRMATION, 1, turns, 2,
+                                                  .sitting = 1 + pair / 8});
+    }
+    const bool won = evcoll_judge(&world->measured, &claim, 0.01).state == EVCOLL_WON;
+    destroy(world);
+    return won;
+}
+
+static void one_narrow_sitting_outweighs_two_wide_ones(void **state)
+{
+    (void) state;
+    assert_false(wins_after((const double[]){1.03, 4, 4}, 3, 1e-5, 45056, false));
+    assert_true(wins_after((const double[]){1.2, 4, 4, 1.25}, 4, 1e-5, 45056, false));
+}
+
+static void ranks_that_roam_need_more_than_their_places_can_give(void **state)
+{
+    (void) state;
+    const struct {
+        double speed_up, seconds;
+        size_t bytes;
+        bool lasts;
+    } cases[] = {{1.4, 0.11e-6, 36, false},
+                 {4, 0.11e-6, 36, true},
+                 {1.11, 170e-6, 2 << 20, false},
+                 {1.3, 170e-6, 2 << 20, true},
+                 {1.05, 17e-3, 2 << 20, true}}; /* on a slow network */
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const double steady[] = {cases[i].speed_up, cases[i].speed_up, cases[i].speed_up};
+        assert_true(wins_after(steady, 3, cases[i].seconds, cases[i].bytes, false));
+        assert_int_equal(wins_after(steady, 3, cases[i].seconds, cases[i].bytes, true),
+                         cases[i].lasts);
+    }
+}
+
+/* The chain loses in the loops just below the size from which single calls are timed. */
+static double loses_in_long_loops(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    const bool loses = shape->bytes > 40 << 10 && shape->bytes < 64 << 10;
+    return all_alike(choice, shape) * (choice->algorithm != &chain ? 1 : loses ? 1.3 : 0.5);
+}
+
+static void a_rule_is_compared_on_both_sides_of_a_change_of_metric(void **state)
+{
+    (void) state;
+    world_t *world = unpruned_world(loses_in_long_loops);
+    world->scope.sizes.most = 256 << 10;
+    tune(world);
+    assert_ptr_equal(chosen(world, EVCOLL_FIXED_ORDER, 16 << 10), &chain);
+    assert_ptr_equal(chosen(world, EVCOLL_FIXED_ORDER, 48 << 10), &tree);
+    assert_ptr_equal(chosen(world, EVCOLL_FIXED_ORDER, 96 << 10), &chain);
+    destroy(world);
+}
+
 /* Each algorithm swings between 0.7 and 1.4 times the others' time, over sizes and over nodes. */
 static double wavy(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
 {
@@ -245,6 +334,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_makes_proposals_and_no_rule),
         cmocka_unit_test(a_win_in_only_some_launches_makes_no_rule),
+        cmocka_unit_test(a_win_that_ends_before_the_run_does_makes_no_rule),
+        cmocka_unit_test(one_narrow_sitting_outweighs_two_wide_ones),
+        cmocka_unit_test(ranks_that_roam_need_more_than_their_places_can_give),
+        cmocka_unit_test(a_rule_is_compared_on_both_sides_of_a_change_of_metric),
         cmocka_unit_test(no_size_or_shape_loses_whatever_the_noise_and_the_budget),
         cmocka_unit_test(a_rule_ends_where_it_was_seen_to_win),
         cmocka_unit_test(a_narrow_built_in_rule_is_not_overlooked),

@@ -98,8 +98,10 @@ static void report_is_whole_and_keeps_text_as_text(void **state)
     print_page(&measured);
     assert_has("is simulated");
     assert_has("Processor: &#60;script&#62;&#34;&#38;\n");
-    assert_has("bcast                     2     1        1    4.00x     1      4.00x    4.00x");
-    assert_has("barrier                   1     1        0        -     0          -        -");
+    assert_has(
+        "bcast                     2      1         1     4.00x      1       4.00x     4.00x");
+    assert_has(
+        "barrier                   1      1         0         -      0           -         -");
     assert_has("<th>256 B</th><th>2 KiB</th><th>2.75 KiB</th><th>3.12 KiB</th>");
     assert_has("class=\"unseen\" title=\"tuned:binomial:");
     assert_has("<b>B</b> tuned:binomial</span>");

@@ -2,7 +2,7 @@
 #include "core/decision/hash.h"
 #include "tests/unit/synthetic.h"
 
-/* The bounds are those of docs/tuning.md. The built-in choice is far off, and all time counts. */
+/* The bounds are the aims in docs/tuner.md. The built-in choice is far off, and all time counts. */
 static void expect_near_the_best(bool noisy, double share)
 {
     world_t *exhaustive =
@@ -240,17 +240,49 @@ static void follows_a_win_before_it_turns_to_other_calls(void **state)
     destroy(world);
 }
 
+/* The built-in tree is as good as any on short messages, and the model knows it. */
+static void a_short_budget_goes_where_the_model_expects_a_gain(void **state)
+{
+    (void) state;
+    world_t *world = create(plausible, &tree);
+    world->scope.sizes = (evcoll_interval_t){8, 512 << 10};
+    world->search.budget = 0.8;
+    tune(world);
+    assert_int_equal(world->ending, EVCOLL_OUT_OF_TIME);
+    assert_ptr_not_equal(chosen(world, EVCOLL_FIXED_ORDER, 512 << 10), &tree);
+    destroy(world);
+}
+
+/* On two nodes stock is the fastest for long messages. On more it never is. */
+static double stock_has_a_niche(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    const bool niche = shape->nodes == 2 && shape->bytes > 4096;
+    return all_alike(choice, shape) * (choice->algorithm != NULL ? 1 : niche ? 0.5 : 8);
+}
+
+static void tries_stock_again_on_other_ranks(void **state)
+{
+    (void) state;
+    world_t *world = without_noise(create(stock_has_a_niche, &tree));
+    world->scope.groups = (evcoll_groups_t){
+        2, {{.nodes = 3, .ranks_per_node = 1}, {.nodes = 2, .ranks_per_node = 1}}};
+    tune(world);
+    const evcoll_shape_t shape = call(EVCOLL_FIXED_ORDER, 1 << 20, 2);
+    assert_null(evcoll_choice_under(&world->measured, world->learnt.table, &shape).algorithm);
+    destroy(world);
+}
+
 static double sluggish(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
 {
     (void) choice;
-    return shape->bytes < 4096 ? 1e-5 : 1e-5 * (double) shape->bytes;
+    return shape->bytes == 512 << 10 ? 0.08 : shape->bytes == 4 << 20 ? 0.64 : 1e-5;
 }
 
 static void does_not_blame_a_budget_that_it_has_not_used(void **state)
 {
     (void) state;
     world_t *world = create(sluggish, &tree);
-    world->scope.sizes = (evcoll_interval_t){8, 64 << 10};
+    world->search.space.varied = 0;
     world->search.budget = 14;
     tune(world);
     assert_true(world->now < 0.75 * 14);
@@ -271,6 +303,8 @@ int main(void)
         cmocka_unit_test(a_size_found_by_bisection_lends_its_winner_to_both_sides),
         cmocka_unit_test(a_short_budget_still_reaches_fewer_ranks_per_node),
         cmocka_unit_test(follows_a_win_before_it_turns_to_other_calls),
+        cmocka_unit_test(a_short_budget_goes_where_the_model_expects_a_gain),
+        cmocka_unit_test(tries_stock_again_on_other_ranks),
         cmocka_unit_test(does_not_blame_a_budget_that_it_has_not_used),
         cmocka_unit_test(keeps_the_budget_and_resumes),
     };

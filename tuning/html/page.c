@@ -20,7 +20,12 @@ static const char head[] =
     "body{font:15px/1.45 sans-serif;color:#222;background:#fff;max-width:1160px;margin:2em auto;"
     "padding:0 1em}\n"
     "h2{border-bottom:1px solid #ccc;margin-top:2em}svg{width:570px;max-width:100%;height:auto}\n"
-    "table{border-collapse:collapse}.wide{overflow-x:auto}\n"
+    "table{border-collapse:collapse;margin-bottom:.8em}.wide{overflow-x:auto}\n"
+    /* Where two choices are the same, the line below still shows. */
+    "path[stroke=\"" EVCOLL_COLOUR_STOCK
+    "\"]{stroke-width:7;stroke-opacity:.55;stroke-linejoin:round}\n"
+    "path[stroke=\"" EVCOLL_COLOUR_EVCOLL "\"]{stroke-width:4;stroke-linejoin:round}\n"
+    "nav a{margin-right:.8em}\n"
     ".map th,.map td{font-size:14px;padding:.3em .45em;text-align:center;white-space:nowrap;"
     "border:2px solid #fff}\n"
     ".map .unseen{outline:1px dashed #222;outline-offset:-3px}\n"
@@ -100,39 +105,57 @@ static void print_cell(FILE *out, evcoll_choices_t *keys, const evcoll_point_t *
     fputs("</td>", out);
 }
 
-static void print_map(FILE *out, const page_section_t *section)
+/* One table, with a column for each size and a row for each series that has any of them. */
+static void print_band(FILE *out, evcoll_choices_t *keys, const page_section_t *section,
+                       const double *sizes, size_t columns)
 {
-    evcoll_choices_t keys = {0};
-    double *sizes = evcoll_array_create(section->count, sizeof *sizes);
-    for (size_t i = 0; i < section->count; i++) {
-        sizes[i] = (double) section->points[i]->shape.bytes;
-    }
-    evcoll_estimate(sizes, section->count); /* which sorts them */
-    fputs("<h3>Which algorithm wins where</h3>\n<div class=\"wide\"><table class=\"map\">\n"
-          "<tr><th></th>",
-          out);
-    size_t columns = 0;
-    for (size_t i = 0; i < section->count; i++) {
-        if (i == 0 || sizes[i] > sizes[columns - 1]) {
-            sizes[columns++] = sizes[i];
-            fprintf(out, "<th>%s</th>", evcoll_axis_label(EVCOLL_AXIS_BYTES, sizes[i]).text);
-        }
+    fputs("<div class=\"wide\"><table class=\"map\">\n<tr><th></th>", out);
+    for (size_t column = 0; column < columns; column++) {
+        fprintf(out, "<th>%s</th>", evcoll_axis_label(EVCOLL_AXIS_BYTES, sizes[column]).text);
     }
     for (size_t i = 0; i < section->count;) {
         evcoll_shape_t shape = section->points[i]->shape;
+        if ((double) shape.bytes < sizes[0] || (double) shape.bytes > sizes[columns - 1]) {
+            i++;
+            continue;
+        }
         fprintf(out, "</tr>\n<tr><th>%s</th>", series_label(&shape).text);
         for (size_t column = 0; column < columns; column++) {
             shape.bytes = (size_t) sizes[column];
             if (i < section->count &&
                 evcoll_compare_shapes(&section->points[i]->shape, &shape) == 0) {
-                print_cell(out, &keys, section->points[i++],
+                print_cell(out, keys, section->points[i++],
                            evcoll_choice_under(section->measured, section->table, &shape));
             } else {
                 fputs("<td></td>", out);
             }
         }
     }
-    fputs("</tr>\n</table></div>\n<p>", out);
+    fputs("</tr>\n</table></div>\n", out);
+}
+
+static void print_map(FILE *out, const page_section_t *section)
+{
+    const size_t most_columns = 12; /* that fit the page's width */
+    evcoll_choices_t keys = {0};
+    double *sizes = evcoll_array_create(section->count, sizeof *sizes);
+    for (size_t i = 0; i < section->count; i++) {
+        sizes[i] = (double) section->points[i]->shape.bytes;
+    }
+    evcoll_estimate(sizes, section->count); /* which sorts them */
+    size_t columns = 0;
+    for (size_t i = 0; i < section->count; i++) {
+        if (i == 0 || sizes[i] > sizes[columns - 1]) {
+            sizes[columns++] = sizes[i];
+        }
+    }
+    fputs("<h3>What the table chooses</h3>\n", out);
+    const size_t bands = (columns + most_columns - 1) / most_columns;
+    for (size_t band = 0; band < bands; band++) {
+        const size_t first = band * columns / bands, end = (band + 1) * columns / bands;
+        print_band(out, &keys, section, sizes + first, end - first);
+    }
+    fputs("<p>", out);
     for (size_t i = 0; i < keys.count; i++) {
         fputs("<span class=\"key\"", out);
         print_key(out, &keys, keys.items[i].algorithm);
@@ -151,7 +174,9 @@ static void print_map(FILE *out, const page_section_t *section)
 
 static void print_times(FILE *out, const page_section_t *section)
 {
-    fputs("<h3>Time against size</h3>\n", out);
+    fputs("<h3>Time against size</h3>\n<p class=\"note\">Sizes were timed at different moments, so "
+          "all lines zigzag together where the machine's speed changed.</p>\n",
+          out);
     for (size_t i = 0; i < section->count;) {
         const evcoll_shape_t *series = &section->points[i]->shape;
         evcoll_plot_t plot = {series_label(series),
@@ -265,7 +290,14 @@ void evcoll_print_page(FILE *out, const evcoll_measurements_t *measured,
         fputc('\n', out);
     }
     evcoll_print_findings(out, measured, learnt);
-    fputs("</pre>\n", out);
+    fputs("</pre>\n<nav>", out);
+    for (evcoll_collective_t collective = 0; collective < EVCOLL_COLLECTIVES; collective++) {
+        const char *name = evcoll_collective_name(collective);
+        if (learnt->coverage[collective].leaves > 0) {
+            fprintf(out, "<a href=\"#%s\">%s</a>\n", name, name);
+        }
+    }
+    fputs("</nav>\n", out);
     for (evcoll_collective_t collective = 0; collective < EVCOLL_COLLECTIVES; collective++) {
         print_section(out, (page_section_t){measured, learnt->checked, NULL, 0}, &model.machine,
                       collective);

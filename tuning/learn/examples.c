@@ -12,6 +12,7 @@ static const double ruled_out = 1000;
 static const double tie_penalty = 0.002; /* so that a tie keeps the built-in choice */
 static const double shortlist = 0.05;    /* a choice that is never this near the best is no label */
 static const double loss_per_doubling = 0.015;
+static const double doubled_penalty = 0.1; /* without noise, this one counts twice */
 static const double least_leaf_price = 0.02;
 
 /* As on the most similar point where the choice was measured, and worse the less similar that is.
@@ -48,6 +49,13 @@ static double *add_row(evcoll_examples_t *examples, evcoll_shape_t shape,
     return row.penalty;
 }
 
+/* A table is judged by its worst call, so a loss counts for more the larger it surely is. */
+static double weighted(const evcoll_point_t *point, double penalty)
+{
+    const double sure = fmax(penalty - 2 * point->noise, 0);
+    return fmin((penalty + sure * sure / doubled_penalty) * point->weight, ruled_out / 2);
+}
+
 static void add_point(evcoll_examples_t *examples, const evcoll_point_t *point, bool guess)
 {
     const evcoll_measurements_t *measured = examples->measured;
@@ -57,7 +65,7 @@ static void add_point(evcoll_examples_t *examples, const evcoll_point_t *point, 
     const double best = (winner != NULL ? winner : builtin)->log_time;
     double *penalties = add_row(examples, point->shape, point);
     const double kept = builtin != NULL ? expm1(builtin->log_time - best) : INFINITY;
-    penalties[EVCOLL_BUILTIN_LABEL] = fmin(kept * point->weight, ruled_out / 2);
+    penalties[EVCOLL_BUILTIN_LABEL] = weighted(point, kept);
     for (size_t label = 1; label < examples->set.labels; label++) {
         const evcoll_choice_t *choice = evcoll_label_choice(examples, label, point);
         const evcoll_entry_t *entry = evcoll_point_entry(point, choice);
@@ -66,7 +74,7 @@ static void add_point(evcoll_examples_t *examples, const evcoll_point_t *point, 
             const double penalty = entry != NULL
                                        ? expm1(fmax(entry->log_time - best, 0)) + tie_penalty
                                        : guessed_penalty(measured, choice, &point->shape);
-            penalties[label] = fmin(penalty * point->weight, ruled_out / 2);
+            penalties[label] = weighted(point, penalty);
         }
     }
 }

@@ -8,7 +8,7 @@
 
 enum {
     EVCOLL_BUILTIN_LABEL = 0, /* no rule: whatever the built-in table says */
-    EVCOLL_MOST_LEAVES = 25
+    EVCOLL_MOST_LEAVES = 50
 };
 
 typedef struct {

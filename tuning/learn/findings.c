@@ -68,13 +68,14 @@ static void print_gains(FILE *out, const evcoll_measurements_t *measured,
         intolerant += evcoll_is_trained(point) &&
                       evcoll_gives_up_tolerance(measured, &point->builtin, &decision.choice);
     }
-    fprintf(out, "\n%-20s leaves rules held out vs stock ruled vs builtin at worst  tuned range\n",
+    fprintf(out,
+            "\n%-20s leaves  rules  held out  vs stock  ruled  vs builtin  at worst  tuned range\n",
             "collective");
     for (evcoll_collective_t collective = 0; collective < EVCOLL_COLLECTIVES; collective++) {
         const evcoll_coverage_t *coverage = &learnt->coverage[collective];
         const gain_sum_t *stock = &over_stock[collective], *builtin = &over_builtin[collective];
         if (coverage->leaves > 0) {
-            fprintf(out, "%-20s %6zu %5zu %8.0f %8s %5.0f %10s %8s  %s\n",
+            fprintf(out, "%-20s %6zu %6zu %9.0f %9s %6.0f %11s %9s  %s\n",
                     evcoll_collective_name(collective), coverage->leaves, coverage->rules,
                     stock->count, speed_up(stock->sum, stock->count).text, builtin->count,
                     speed_up(builtin->sum, builtin->count).text,
@@ -122,6 +123,11 @@ void evcoll_print_findings(FILE *out, const evcoll_measurements_t *measured,
         fprintf(out, "Noise: %.0f%% in one reading%s\n", 100 * noise,
                 noise > disturbed ? ", which hides all but large gains; is something else running?"
                                   : "");
+    }
+    if (measured->conditions.site.roaming) {
+        fputs("The ranks are unbound or in a virtual machine, so small gains may not last and make "
+              "no rules.\n",
+              out);
     }
     print_gains(out, measured, learnt);
     print_verdict(out, learnt);

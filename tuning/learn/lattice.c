@@ -141,7 +141,8 @@ static void add_row(const lattice_t *lattice, evcoll_spans_t *spans,
                                     lattice->proposal->gain,
                                     seniority(lattice->measured, &claim->shape)};
         open.claim.shape.bytes = row.posts[i].bytes;
-        if (open.verdict.state == EVCOLL_OPEN) {
+        if (open.verdict.state == EVCOLL_OPEN ||
+            (open.verdict.state == EVCOLL_WON && open.verdict.sittings > 0)) {
             EVCOLL_APPEND(lattice->open->items, lattice->open->count, open);
         }
     }

@@ -31,7 +31,7 @@ typedef struct {
 evcoll_rules_t evcoll_confirmed_rules(const evcoll_measurements_t *measured,
                                       const evcoll_proposal_t *proposal);
 
-/* Appends the comparisons that could add to them. */
+/* Appends the comparisons that could add to them, and with noise those that they rest on. */
 void evcoll_add_open_claims(evcoll_open_claims_t *open, const evcoll_measurements_t *measured,
                             const evcoll_proposal_t *proposal);
 

@@ -157,6 +157,7 @@ evcoll_learnt_t evcoll_learn(const evcoll_measurements_t *measured)
     const evcoll_shape_t whole = evcoll_site_whole(&measured->conditions.site);
     json_t *tuned = learnt.table->tuned = evcoll_conditions_json(&measured->conditions);
     json_object_del(tuned, "node_ranks");
+    json_object_del(tuned, "roaming");
     json_object_del(tuned, "target");
     json_object_del(tuned, "commutative");
     json_object_update_new(tuned, json_pack("{si si so}", "nodes", whole.nodes, "ranks_per_node",

@@ -5,7 +5,7 @@
 
 #include "tuning/model/array.h"
 
-/* The size that is nearest to the threshold on one side of a node, and how much the other side's
+/* The value that is nearest to the threshold on one side of a node, and how much the other side's
  * label loses there on average, or NAN if that is not known. */
 static double edge_loss(const evcoll_examples_t *examples, const evcoll_decision_tree_t *node,
                         bool high, size_t *nearest)
@@ -14,40 +14,43 @@ static double edge_loss(const evcoll_examples_t *examples, const evcoll_decision
     const evcoll_decision_tree_t *side = high ? node->high : node->low;
     double loss = 0, count = 0;
     for (const evcoll_example_row_t *row = side->rows; row < side->rows + side->count; row++) {
-        if (row == side->rows ||
-            (high ? row->shape.bytes < *nearest : row->shape.bytes > *nearest)) {
-            *nearest = row->shape.bytes;
+        const size_t value = evcoll_attribute(&row->shape, node->attribute);
+        if (row == side->rows || (high ? value < *nearest : value > *nearest)) {
+            *nearest = value;
             loss = count = 0;
         }
-        const evcoll_entry_t *entries[2] = {NULL, NULL};
+        double times[2] = {NAN, NAN};
         for (int i = 0; i < 2 && row->point != NULL; i++) {
             const size_t label = evcoll_tree_label(i == 0 ? node->low : node->high, &row->shape);
-            entries[i] =
-                evcoll_point_entry(row->point, evcoll_label_choice(examples, label, row->point));
+            const evcoll_choice_t *choice = evcoll_label_choice(examples, label, row->point);
+            const evcoll_entry_t *entry = evcoll_point_entry(row->point, choice);
+            times[i] = entry != NULL ? entry->log_time : NAN;
         }
-        if (row->shape.bytes == *nearest && entries[0] && entries[1]) {
-            loss += entries[!high]->log_time - entries[high]->log_time;
+        if (value == *nearest && !isnan(times[0] + times[1])) {
+            loss += times[!high] - times[high];
             count++;
         }
     }
     return count > 0 ? fmax(loss / count, least_loss) : NAN;
 }
 
-/* Moves each threshold on bytes to where the two sides' times cross, if they change steadily
- * between the nearest sizes, and rounds it to an eighth of a power of two. */
+/* Moves each threshold to where the two sides' times cross, if they change steadily between the
+ * nearest values. One on bytes is rounded to an eighth of a power of two. */
 static void place_thresholds(const evcoll_examples_t *examples, evcoll_decision_tree_t *node)
 {
     if (node->low == NULL) {
         return;
     }
-    if (node->attribute == EVCOLL_KEY_BYTES) {
+    if (node->attribute != EVCOLL_ORDER_ATTRIBUTE) {
         size_t low = 0, high = 0;
         const double low_loss = edge_loss(examples, node, false, &low);
         const double share = low_loss / (low_loss + edge_loss(examples, node, true, &high));
         const double least = fmax((double) low, 1);
         const double crossing = least * pow((double) high / least, isnan(share) ? 0.5 : share);
         const double grain = exp2(fmax(floor(log2(crossing)) - 3, 0));
-        const size_t rounded = (size_t) (round(crossing / grain) * grain);
+        const size_t rounded = node->attribute == EVCOLL_KEY_BYTES
+                                   ? (size_t) (round(crossing / grain) * grain)
+                                   : (size_t) crossing;
         node->threshold = rounded < low ? low : rounded < high ? rounded : high - 1;
     }
     place_thresholds(examples, node->low);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "bench/timing/trial.h"
 #include "tuning/model/array.h"
 
 enum {
@@ -102,6 +103,18 @@ static void add_builtin_changes(evcoll_confirmation_row_t *row, evcoll_interval_
     }
 }
 
+/* Below some size calls are timed in loops, and from it on singly. Those are two contests. */
+static void add_metric_change(evcoll_confirmation_row_t *row)
+{
+    const evcoll_conditions_t *conditions = &row->measured->conditions;
+    if (row->claim.shape.nodes > 1 && !conditions->site.simulated &&
+        conditions->skew.pattern == EVCOLL_SKEW_NONE) {
+        const evcoll_collective_t collective = row->claim.shape.collective;
+        add_post(row, evcoll_measurable_size(collective, EVCOLL_SPAN_FROM - 1, false), false);
+        add_post(row, EVCOLL_SPAN_FROM, false);
+    }
+}
+
 /* The sizes that stand for the rule's first and last. */
 static evcoll_interval_t edges_of(const evcoll_confirmation_row_t *row)
 {
@@ -155,6 +168,7 @@ void evcoll_place_posts(evcoll_confirmation_row_t *row)
     add_post(row, row->anchor, false);
     if (sees_size(row)) {
         add_builtin_changes(row, edges);
+        add_metric_change(row);
     }
     /* What is known from an earlier proposal counts too, the losses above all. */
     for (const evcoll_paired_times_t *known = NULL;

@@ -34,8 +34,8 @@ typedef struct {
 } evcoll_confirmation_row_t;
 
 /* Places and judges the posts: both edges, sizes at most a factor of four apart between them, and
- * both sides of each change in the built-in choice. Where a span ends between two posts, it adds
- * one there. So timing the open posts may lead to more. */
+ * both sides of each change in the built-in choice or in the metric. Where a span ends between two
+ * posts, it adds one there. So timing the open posts may lead to more. */
 void evcoll_place_posts(evcoll_confirmation_row_t *row);
 
 /* Appends the row's spans. Where rules cannot see sizes, that is all sizes or none. */

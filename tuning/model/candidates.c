@@ -42,6 +42,16 @@ void evcoll_add_settings(evcoll_choices_t *choices, const evcoll_algorithm_t *al
     add_variants(choices, steps, evcoll_usual_choice(algorithm), 0);
 }
 
+/* Short segments pay where they fill a pipeline sooner or stay under an eager limit. In a long
+ * buffer they only add overhead, and are slow to time. */
+static bool is_shredded(const evcoll_choice_t *choice, const evcoll_shape_t *shape)
+{
+    const size_t most_segments = 1024, segment = choice->parameter[EVCOLL_SEGMENT_SIZE];
+    return segment < choice->algorithm->range[EVCOLL_SEGMENT_SIZE].usual &&
+           shape->bytes * evcoll_most_blocks(shape->collective, shape->ranks) >
+               most_segments * segment;
+}
+
 evcoll_choices_t evcoll_candidates(const evcoll_space_t *space, const evcoll_shape_t *shape)
 {
     evcoll_shape_t strictest = *shape;
@@ -63,7 +73,7 @@ evcoll_choices_t evcoll_candidates(const evcoll_space_t *space, const evcoll_sha
     evcoll_choices_add(&choices, &(evcoll_choice_t){0});
     for (size_t i = 0; i < settings.count; i++) {
         const evcoll_choice_t choice = evcoll_effective_choice(&settings.items[i], shape);
-        if (!evcoll_needs_equal_datatypes(&choice)) {
+        if (!evcoll_needs_equal_datatypes(&choice) && !is_shredded(&choice, shape)) {
             evcoll_choices_add(&choices, &choice);
         }
     }

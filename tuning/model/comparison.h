@@ -1,7 +1,8 @@
 /* The search picks the best of many noisy readings, so its winners look better than they are. A
  * comparison times one proposed choice against the built-in one afresh, in pairs of turns. The
  * pairs are taken in several sittings, each in a launch of its own, since what wins in one launch
- * may lose in the next. Nothing is learnt from them: they only let a rule in or keep it out. */
+ * may lose in the next. For that reason a win is also timed again, as long as the run lasts.
+ * Nothing is learnt from them: they only let a rule in or keep it out. */
 #ifndef EVCOLL_TUNING_COMPARISON_H
 #define EVCOLL_TUNING_COMPARISON_H
 
@@ -23,7 +24,7 @@ typedef struct {
 } evcoll_lead_claim_t;
 
 typedef struct {
-    double lead; /* the built-in choice's log time minus the other's */
+    double lead; /* the built-in choice's log time minus the other's, with its handicap */
     size_t sitting;
 } evcoll_pair_t;
 
@@ -46,6 +47,8 @@ typedef struct {
     bool plain;        /* one way or the other, the lead is far beyond the scatter of a pair */
     size_t pairs;
     size_t sittings;
+    size_t latest;       /* the number of its last sitting */
+    double latest_lead;  /* the median there */
     double pairs_needed; /* in all, for a win, if the lead and the noise stay as they are */
 } evcoll_verdict_t;
 

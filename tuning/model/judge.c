@@ -1,5 +1,6 @@
 /* A one-sided paired t-test, with Bonferroni's correction for the number of comparisons and for the
- * times that each is looked at. */
+ * times that each is looked at. That shows a lead on average. Launches differ by more than the
+ * pairs of one do, so the worst sittings must also leave room for a still worse one. */
 #include "tuning/model/measurements.h"
 
 #include <math.h>
@@ -83,7 +84,9 @@ void evcoll_comparisons_add(evcoll_measurements_t *measured, const evcoll_round_
             *chain = measured->comparison_count;
             comparison = &measured->comparisons[*chain - 1];
         }
-        const evcoll_pair_t pair = {log(turns[!own].seconds / turns[own].seconds), round->sitting};
+        const double seconds =
+            turns[own].seconds + evcoll_handicap(measured, &round->shape, turns[own].seconds);
+        const evcoll_pair_t pair = {log(turns[!own].seconds / seconds), round->sitting};
         EVCOLL_APPEND(comparison->pairs, comparison->count, pair);
     }
 }
@@ -99,22 +102,26 @@ static double median_lead(const evcoll_pair_t *pairs, size_t count, double centr
     return median;
 }
 
-/* Counts the sittings, and returns the median lead of the worst. */
-static double worst_sitting(const evcoll_paired_times_t *comparison, size_t *sittings)
+/* Puts the sittings into the verdict, and gives the median leads of the two worst. */
+static void survey_sittings(const evcoll_paired_times_t *comparison, evcoll_verdict_t *verdict,
+                            double worst[2])
 {
-    double worst = INFINITY;
+    worst[0] = worst[1] = INFINITY;
     const evcoll_pair_t *pairs = comparison->pairs;
     for (size_t first = 0, end = 0; first < comparison->count; first = end) {
         while (end < comparison->count && pairs[end].sitting == pairs[first].sitting) {
             end++;
         }
+        const double lead = median_lead(pairs + first, end - first, 0, false);
+        verdict->latest = pairs[first].sitting;
+        verdict->latest_lead = lead;
         /* One that was cut short after a single pair proves nothing. */
         if (end - first > 1) {
-            worst = fmin(worst, median_lead(pairs + first, end - first, 0, false));
-            ++*sittings;
+            worst[1] = fmin(worst[1], fmax(worst[0], lead));
+            worst[0] = fmin(worst[0], lead);
+            verdict->sittings++;
         }
     }
-    return worst;
 }
 
 /* The value that Student's t exceeds with this chance, by Wallace's approximation. */
@@ -155,11 +162,17 @@ static evcoll_verdict_t judge_pairs(const evcoll_paired_times_t *comparison, dou
     verdict.least_lead = verdict.lead - allowance;
     verdict.pairs_needed =
         verdict.lead > margin ? count * pow(allowance / verdict.lead, 2) : INFINITY;
-    if (worst_sitting(comparison, &verdict.sittings) <= 0 ||
-        (verdict.sittings > 0 && verdict.lead + error < margin)) {
+    double worst[2];
+    survey_sittings(comparison, &verdict, worst);
+    /* Robson and Whitlock's estimate of where a distribution ends. It counts for less as more
+     * sittings fail to find anything worse. */
+    const double doubt =
+        fmin((EVCOLL_FIRM_SITTINGS - 1) / fmax((double) verdict.sittings - 1, 1), 1);
+    const double lowest = worst[0] - doubt * (worst[1] - worst[0]);
+    if (worst[0] <= 0 || (verdict.sittings > 0 && verdict.lead + error < margin)) {
         verdict.state = EVCOLL_LOST;
     } else if (verdict.sittings >= EVCOLL_FIRM_SITTINGS && verdict.lead > margin &&
-               verdict.least_lead > 0) {
+               verdict.least_lead > 0 && lowest > 0) {
         verdict.state = EVCOLL_WON;
     }
     return verdict;

@@ -23,6 +23,7 @@ typedef struct {
     evcoll_label_t processor;
     evcoll_label_t open_mpi;
     bool simulated;
+    bool roaming;                   /* ranks that share a machine may move between its cores */
     evcoll_network_class_t network; /* by which the built-in table chooses */
     bool network_known;             /* not in the files of version 0.1, nor for coll_tuned */
     int nodes;
@@ -119,6 +120,13 @@ evcoll_label_t evcoll_group_label(evcoll_shape_t group);
 evcoll_label_t evcoll_call_label(const evcoll_shape_t *shape);
 /* "4x4, real hosts, --skew root:1ms" */
 evcoll_label_t evcoll_conditions_label(const evcoll_conditions_t *conditions);
+
+/* The seconds by which a choice that took so many counts as slower when it meets the built-in one:
+ * what it may owe to where the ranks happened to run. */
+double evcoll_handicap(const evcoll_measurements_t *measured, const evcoll_shape_t *shape,
+                       double seconds);
+/* The entry's lead, with that handicap, over the built-in choice, which must have been timed. */
+double evcoll_lasting_lead(const evcoll_point_t *point, const evcoll_entry_t *entry);
 
 /* The fastest entry that is significantly ahead of the built-in choice, either on this point alone
  * or together with the neighbouring sizes; NULL if the built-in choice stands. If that has failed,

@@ -4,6 +4,28 @@
 
 #include <math.h>
 
+/* Ranks that roam may share a cache for all of a run, and not in the next. On a virtual machine
+ * that moved a cache line's trip by 0.2 us, and the lead of a long call by about one copy of its
+ * message. So a proposed choice counts as that much slower. Where copying is most of the call, both
+ * choices slow down together, and only a part of it moves the lead. */
+double evcoll_handicap(const evcoll_measurements_t *measured, const evcoll_shape_t *shape,
+                       double seconds)
+{
+    const double distant_line = 0.2e-6, most_share = 0.125;
+    const double bytes =
+        (double) shape->bytes * (double) evcoll_most_blocks(shape->collective, shape->ranks);
+    return measured->conditions.site.roaming
+               ? distant_line + fmin(bytes * measured->probe.copy_per_byte, most_share * seconds)
+               : 0;
+}
+
+double evcoll_lasting_lead(const evcoll_point_t *point, const evcoll_entry_t *entry)
+{
+    const double seconds = exp(entry->log_time);
+    return evcoll_builtin_entry(point)->log_time -
+           log(seconds + evcoll_handicap(point->measured, &point->shape, seconds));
+}
+
 static bool wins_with_neighbours(const evcoll_point_t *point, const evcoll_choice_t *choice)
 {
     const int neighbours = 3; /* on each side */
@@ -28,9 +50,10 @@ static bool wins_with_neighbours(const evcoll_point_t *point, const evcoll_choic
 static bool wins(const evcoll_point_t *point, const evcoll_entry_t *entry)
 {
     const evcoll_entry_t *builtin = evcoll_builtin_entry(point);
-    return builtin == NULL || evcoll_point_beats(point, entry, builtin) ||
-           (builtin->log_time - entry->log_time > EVCOLL_INDIFFERENCE && entry->samples > 1 &&
-            wins_with_neighbours(point, &entry->choice));
+    return builtin == NULL ||
+           (evcoll_lasting_lead(point, entry) > EVCOLL_INDIFFERENCE &&
+            (evcoll_point_beats(point, entry, builtin) ||
+             (entry->samples > 1 && wins_with_neighbours(point, &entry->choice))));
 }
 
 const evcoll_entry_t *evcoll_winner(const evcoll_point_t *point)

@@ -14,6 +14,13 @@
 #include "tuning/store/store.h"
 #include "tuning/tuned/tuned.h"
 
+enum {
+    MOST_SPANS = 9 /* in one turn */
+};
+
+/* One call this short shows mostly what happened to be in the caches. */
+static const double shortest_turn = 0.5e-3;
+
 typedef struct {
     evcoll_backend_t backend;
     evcoll_live_t options; /* without a launcher for the simulator */
@@ -25,6 +32,7 @@ typedef struct {
     /* What this job has been through. Both objects are keyed by choice. */
     evcoll_shape_t shape; /* of the last turn */
     evcoll_mode_t mode;
+    bool spread;
     json_t *connected; /* has run on this group of ranks, and opened its connections */
     json_t *calls;     /* the length of its loop, in this call */
 } live_t;
@@ -127,45 +135,85 @@ static evcoll_trial_t trial_of(const live_t *live, const evcoll_shape_t *shape)
     return trial;
 }
 
-/* False if the job has ended instead. */
-static bool time_turn(live_t *live, const evcoll_round_t *round, evcoll_turn_t *turn, size_t number,
-                      evcoll_error_t *error)
+/* Forgets what does not hold for this round's ranks and call. Says whether both are the last ones.
+ * A rule serves a communicator wherever its ranks lie in their nodes, so sittings differ in that.
+ */
+static bool turn_to(live_t *live, const evcoll_round_t *round)
 {
     const evcoll_shape_t *shape = &round->shape;
-    const bool again = evcoll_same_series(shape, &live->shape) && round->mode == live->mode &&
-                       shape->bytes == live->shape.bytes;
+    const bool spread =
+        round->sitting % 2 == 1 && shape->ranks_per_node > 1 &&
+        2 * shape->ranks_per_node <= evcoll_site_whole(&live->backend.site).ranks_per_node;
+    const bool same_ranks = evcoll_same_group(shape, &live->shape) && spread == live->spread;
+    const bool again = same_ranks && evcoll_same_series(shape, &live->shape) &&
+                       round->mode == live->mode && shape->bytes == live->shape.bytes;
     if (!again) {
         json_object_clear(live->calls);
     }
-    if (!evcoll_same_group(shape, &live->shape)) {
+    if (!same_ranks) {
         json_object_clear(live->connected);
     }
     live->shape = *shape;
     live->mode = round->mode;
+    live->spread = spread;
+    return again;
+}
 
+/* NULL if the job has ended instead. */
+static json_t *ask_for_samples(live_t *live, const evcoll_round_t *round,
+                               const evcoll_choice_t *choice, size_t number, int samples,
+                               evcoll_error_t *error)
+{
+    const bool again = turn_to(live, round);
+    const evcoll_shape_t *shape = &round->shape;
     const evcoll_trial_t trial = trial_of(live, shape);
-    const evcoll_label_t label = evcoll_choice_label(&turn->choice);
+    const evcoll_label_t label = evcoll_choice_label(choice);
     const bool tuned = live->options.target == EVCOLL_TARGET_TUNED;
     /* A single call needs no warm-up once its connections are open. */
     const json_int_t calls = trial.metric == EVCOLL_LOOP
                                  ? evcoll_integer_at(live->calls, label.text)
                                  : evcoll_flag_at(live->connected, label.text);
-    const double begin = evcoll_clock_now();
-    evcoll_child_ask(
-        live->child,
-        json_pack("{so s[{ss* so* sI si}] si sI si si sb}", "trial",
-                  evcoll_json_bytes(&trial, sizeof trial), "entrants", "choice",
-                  tuned ? NULL : label.text, "variables",
-                  tuned ? evcoll_tuned_variables(shape->collective, &turn->choice) : NULL, "calls",
-                  calls, "mode", (int) round->mode, "rounds", 1, "first_round", (json_int_t) number,
-                  "nodes", shape->nodes, "ranks_per_node", shape->ranks_per_node, "again", again));
+    evcoll_child_ask(live->child,
+                     json_pack("{so s[{ss* so* sI si}] si sI si si sb sb}", "trial",
+                               evcoll_json_bytes(&trial, sizeof trial), "entrants", "choice",
+                               tuned ? NULL : label.text, "variables",
+                               tuned ? evcoll_tuned_variables(shape->collective, choice) : NULL,
+                               "calls", calls, "mode", (int) round->mode, "rounds", samples,
+                               "first_round", (json_int_t) number, "nodes", shape->nodes,
+                               "ranks_per_node", shape->ranks_per_node, "spread", live->spread,
+                               "again", again));
     json_t *answer = await(live, "timings", error);
+    if (answer != NULL) {
+        json_object_set(live->calls, label.text, json_object_get(answer, "calls"));
+        json_object_set(live->connected, label.text, json_true());
+    }
+    return answer;
+}
+
+static const json_t *timing_in(const json_t *answer)
+{
+    return json_array_get(json_object_get(answer, "timings"), 0);
+}
+
+/* False if the job has ended instead. */
+static bool time_turn(live_t *live, const evcoll_round_t *round, evcoll_turn_t *turn, size_t number,
+                      evcoll_error_t *error)
+{
+    const evcoll_trial_t trial = trial_of(live, &round->shape);
+    const evcoll_label_t label = evcoll_choice_label(&turn->choice);
+    const bool tuned = live->options.target == EVCOLL_TARGET_TUNED;
+    const double begin = evcoll_clock_now();
+    const json_t *answer = ask_for_samples(live, round, &turn->choice, number, 1, error);
+    const double span = evcoll_timing_get(timing_in(answer), EVCOLL_SPAN).median;
+    if (trial.metric == EVCOLL_SPAN && !live->backend.site.simulated && span > 0 &&
+        2 * span < shortest_turn && !evcoll_flag_at(answer, "wrong")) {
+        const int samples = (int) fmin(shortest_turn / span, MOST_SPANS) | 1;
+        answer = ask_for_samples(live, round, &turn->choice, number, samples, error);
+    }
     if (answer == NULL) {
         return false;
     }
-    json_object_set(live->calls, label.text, json_object_get(answer, "calls"));
-    json_object_set(live->connected, label.text, json_true());
-    const json_t *timing = json_array_get(json_object_get(answer, "timings"), 0);
+    const json_t *timing = timing_in(answer);
     turn->spent = evcoll_clock_now() - begin;
     turn->seconds = evcoll_timing_get(timing, trial.metric).median;
     /* A choice gives way silently where the launcher's line leaves its component out. */
@@ -223,6 +271,9 @@ static bool live_restart(evcoll_backend_t *self, evcoll_error_t *error)
         return evcoll_fail(error, "interrupted");
     }
     self->status = 0;
+    /* Programs' heaps are of both kinds, and a rule has to win with either. */
+    json_t *setup = json_array_get(live->setup, 0);
+    json_object_set_new(setup, "keep_memory", json_boolean(!evcoll_flag_at(setup, "keep_memory")));
     const bool ok = relaunch(live, error);
     self->launch_seconds = evcoll_clock_now() - begin;
     return ok;
@@ -266,9 +317,9 @@ evcoll_backend_t *evcoll_live_open(const evcoll_live_t *options, int *status, ev
 {
     /* Setting any collective's variables shows at once whether coll_tuned is there. */
     const bool tuned = options->target == EVCOLL_TARGET_TUNED;
-    json_t *setup =
-        json_pack("{si sb sb so*}", "threads", 1, "tuning", true, "plugins", !tuned, "variables",
-                  tuned ? evcoll_tuned_variables(0, &(evcoll_choice_t){0}) : NULL);
+    json_t *setup = json_pack("{si sb sb sb so*}", "threads", 1, "tuning", true, "keep_memory",
+                              true, "plugins", !tuned, "variables",
+                              tuned ? evcoll_tuned_variables(0, &(evcoll_choice_t){0}) : NULL);
     return open_program("evcoll-timer", setup, options, status, error);
 }
 

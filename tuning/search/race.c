@@ -60,7 +60,7 @@ static bool lead_is_unproven(const evcoll_point_t *point, const evcoll_entry_t *
 {
     const evcoll_estimate_t lead = evcoll_paired_lead(point, leader, builtin);
     return builtin->samples < 3 * EVCOLL_MOST_SAMPLES &&
-           builtin->log_time - leader->log_time > EVCOLL_INDIFFERENCE &&
+           evcoll_lasting_lead(point, leader) > EVCOLL_INDIFFERENCE &&
            !evcoll_point_beats(point, leader, builtin) &&
            lead.samples < (size_t) (lead.median > point->noise ? 2 : 1) * EVCOLL_MOST_SAMPLES;
 }
@@ -73,10 +73,17 @@ static bool runs_again(const evcoll_search_t *search, const evcoll_point_t *poin
         return !point->exact &&
                entry->samples < (search->exhaustive ? EVCOLL_MOST_SAMPLES : EVCOLL_FIRM_SAMPLES);
     }
-    if (entry == evcoll_builtin_entry(point) && lead_is_unproven(point, leader, entry)) {
-        return true;
-    }
     const double behind = entry->log_time - leader->log_time;
+    const bool hurried =
+        entry->samples >= EVCOLL_FIRM_SAMPLES && evcoll_search_clock(search) > search->hurry_from;
+    if (entry == evcoll_builtin_entry(point) && lead_is_unproven(point, leader, entry)) {
+        if (!hurried || evcoll_lasting_lead(point, leader) > M_SQRT2 * point->noise) {
+            return true;
+        }
+    }
+    if (hurried) {
+        return false;
+    }
     const double margin = reach * evcoll_standard_error(point, entry, leader);
     return (entry->samples < EVCOLL_MOST_SAMPLES && behind - margin < -EVCOLL_INDIFFERENCE) ||
            (entry->samples == 1 && behind < fmax(clear_loss / 2, fmin(clear_loss, 2 * margin)));

@@ -1,7 +1,8 @@
 /* The search goes in cycles of three phases, each with its share of the time that is left: tune the
  * training calls and bisect between them; measure what a small tree would need to know; confirm
  * what the trees propose. Later cycles go on with what the earlier ones had no time for, and with
- * the closest decisions. At the end the table is timed on the held-out calls. */
+ * the closest decisions. At the end the wins are timed once more, and the table on the held-out
+ * calls. */
 #include "tuning/search/search.h"
 
 #include <math.h>
@@ -17,7 +18,8 @@ enum {
 
 /* Shares of the budget, after the probe. The rest is for the round that is under way, and for
  * learning. */
-static const double cycles_end = 0.89;
+static const double cycles_end = 0.85;
+static const double audit_end = 0.92;
 static const double check_end = 0.97;
 /* Of the time that is left for cycles, when each phase begins. */
 static const double training_share = 0.5;
@@ -40,6 +42,7 @@ static void begin_phase(evcoll_search_t *search, double share, double end)
 {
     const double now = evcoll_search_clock(search);
     search->deadline = now + share * (end - now);
+    search->hurry_from = INFINITY;
     search->cut = search->backend->hurried = false;
 }
 
@@ -145,6 +148,10 @@ bool evcoll_search(evcoll_search_t *search)
     const bool time_is_left = end - evcoll_search_clock(search) > (1 - cycles_end) * usable;
     if (search->ending != EVCOLL_SETTLED && time_is_left) {
         search->ending = EVCOLL_TOO_LONG;
+    }
+    if (isfinite(search->budget)) {
+        begin_phase(search, 1, search->start + audit_end * usable);
+        evcoll_audit(search);
     }
     begin_phase(search, 1, search->start + check_end * usable);
     check(search);

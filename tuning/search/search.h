@@ -39,6 +39,7 @@ struct evcoll_search {
     const char *activity; /* "measuring" */
     double start;         /* on the back end's clock, after the probe */
     double deadline;      /* of the present phase */
+    double hurry_from;    /* then the present call has had its share, and only clear leads count */
     double recorded;      /* up to when the measurements account for the time */
     double work;          /* of the whole workload, and of what is behind us, in no fixed unit */
     double work_done;
@@ -78,6 +79,10 @@ void evcoll_train_all(evcoll_search_t *search);
 void evcoll_sharpen(evcoll_search_t *search);
 void evcoll_consolidate(evcoll_search_t *search);
 
+/* If the workload's call `next` is for training, swaps it with the one in the rest of its group
+ * that promises the most gain for its effort. `hopes` has a place for each call, and starts all
+ * zero. */
+void evcoll_bring_forward_promising(const evcoll_search_t *search, size_t next, double *hopes);
 double evcoll_effort(const evcoll_search_t *search, const evcoll_weighted_call_t *call);
 /* Sets `cut` if not. */
 bool evcoll_has_time_for(evcoll_search_t *search, const evcoll_shape_t *shape);
@@ -89,6 +94,8 @@ void evcoll_run_round(evcoll_search_t *search, evcoll_round_t *round, size_t num
 /* Compares the present proposals with the built-in choices until the deadline, or until that can
  * decide no more. Returns how many comparisons there was no time for. */
 size_t evcoll_confirm(evcoll_search_t *search, bool hurried);
+/* Gives the comparisons that were won one more sitting. */
+void evcoll_audit(evcoll_search_t *search);
 
 /* Finds the best candidate for a call while measuring few. Races the favourites, then in up to
  * `passes` further races whatever the results suggest, as long as the back end's clock is before

@@ -15,12 +15,18 @@ enum {
     MOST_CLOSE_ROUNDS = 4 * EVCOLL_MOST_SAMPLES
 };
 
-/* Roughly how the time for a call grows with its size. A check races only a few candidates. */
-double evcoll_effort(const evcoll_search_t *search, const evcoll_weighted_call_t *call)
+/* Roughly how the time for a call grows with its size. */
+static double bulk(const evcoll_shape_t *shape)
 {
     const double bytes_per_overhead = 512 << 10;
-    const size_t blocks = evcoll_most_blocks(call->shape.collective, call->shape.ranks);
-    return call->weight * (1 + (double) (call->shape.bytes * blocks) / bytes_per_overhead) *
+    const size_t blocks = evcoll_most_blocks(shape->collective, shape->ranks);
+    return 1 + (double) (shape->bytes * blocks) / bytes_per_overhead;
+}
+
+/* A check races only a few candidates. */
+double evcoll_effort(const evcoll_search_t *search, const evcoll_weighted_call_t *call)
+{
+    return call->weight * bulk(&call->shape) *
            (call->purpose == EVCOLL_FOR_CHECK && !search->exhaustive ? 0.2 : 1);
 }
 
@@ -31,7 +37,9 @@ bool evcoll_has_time_for(evcoll_search_t *search, const evcoll_shape_t *shape)
     const evcoll_point_t *below = evcoll_adjacent_point(search->measured, shape, false);
     bool fits = evcoll_can_measure(search);
     if (below != NULL && !below->exact && evcoll_find_point(search->measured, shape) == NULL) {
-        const double growth = fmin((double) shape->bytes / (double) below->shape.bytes, 8);
+        /* A short call's time is mostly overhead, which does not grow. */
+        const double most = fmax(8, bulk(shape) / bulk(&below->shape));
+        const double growth = fmin((double) shape->bytes / (double) below->shape.bytes, most);
         const double seconds = calls * growth * exp(evcoll_point_leader(below)->log_time);
         fits &= evcoll_search_clock(search) + seconds <= search->deadline;
     }
@@ -71,9 +79,12 @@ static bool carries_over(const evcoll_point_t *from, const evcoll_point_t *to)
 {
     const evcoll_entry_t *best = evcoll_point_leader(to);
     const evcoll_entry_t *entry = evcoll_point_entry(to, &evcoll_point_leader(from)->choice);
+    /* A clear loser gets one reading, whose error is wide. That does not make it a tie. */
+    const double widest_error = 0.075;
     return entry != NULL &&
            entry->log_time - best->log_time <
-               2 * fmax(EVCOLL_INDIFFERENCE, evcoll_standard_error(to, entry, best));
+               2 * fmax(EVCOLL_INDIFFERENCE,
+                        fmin(evcoll_standard_error(to, entry, best), widest_error));
 }
 
 /* A crossover lies between two points unless both keep the built-in choice, or both leave it for
@@ -108,7 +119,8 @@ static void bisect_below(evcoll_search_t *search, const evcoll_point_t *high)
         return;
     }
     search->activity = "bisecting";
-    train(search, &call, 0, INFINITY);
+    /* Noise blurs the predictions, so the favourite's neighbours then get a race too. */
+    train(search, &call, high->exact ? 0 : 1, INFINITY);
     const evcoll_point_t *middle = evcoll_find_point(measured, &call.shape);
     if (!evcoll_is_trained(middle)) {
         return;
@@ -131,7 +143,7 @@ static void corroborate(evcoll_search_t *search, const evcoll_point_t *point)
         const evcoll_entry_t *builtin = evcoll_builtin_entry(point);
         const evcoll_entry_t *leader = evcoll_point_leader(point);
         if (builtin == NULL || leader == NULL || evcoll_winner(point) != NULL || point->exact ||
-            evcoll_z_score(point, leader, builtin) < 1) {
+            evcoll_lasting_lead(point, leader) <= 0 || evcoll_z_score(point, leader, builtin) < 1) {
             return;
         }
         const evcoll_point_t *side = evcoll_adjacent_point(search->measured, &point->shape, above);
@@ -155,29 +167,6 @@ static void refine(evcoll_search_t *search, const evcoll_shape_t *group,
     }
 }
 
-/* A large win is likely to go on at the next size, so if time may run out, that is the best call to
- * tune next. */
-static void follow_win(evcoll_search_t *search, const evcoll_weighted_call_t *call)
-{
-    const double large = 0.2;
-    const evcoll_weighted_call_t *end = search->workload.calls + search->workload.count;
-    for (const evcoll_weighted_call_t *next = call + 1; next < end; next++) {
-        if (next->purpose != EVCOLL_FOR_TRAINING ||
-            !evcoll_same_series(&next->shape, &call->shape)) {
-            continue;
-        }
-        const evcoll_point_t *point = evcoll_find_point(search->measured, &call->shape);
-        const evcoll_entry_t *builtin =
-            evcoll_is_trained(point) ? evcoll_builtin_entry(point) : NULL;
-        const evcoll_entry_t *winner = builtin != NULL ? evcoll_winner(point) : NULL;
-        if (winner == NULL || builtin->log_time - winner->log_time < large) {
-            return;
-        }
-        call = next;
-        train(search, call, 0, INFINITY);
-    }
-}
-
 static double effort_of_group(const evcoll_search_t *search, const evcoll_weighted_call_t *first)
 {
     const evcoll_weighted_call_t *end = search->workload.calls + search->workload.count;
@@ -192,29 +181,35 @@ void evcoll_train_all(evcoll_search_t *search)
 {
     /* Most points are settled early, so each may take more than its even share. */
     const double generosity = 2;
-    /* Of the time that is left: a group that is hardly begun gives no rule. */
-    const double least_group_share = 0.4;
+    /* A group that is hardly begun gives no rule, so it gets this share of the time that is left,
+     * and time for so many calls. */
+    const double least_group_share = 0.4, fewest_calls = 10;
+    const double begun = evcoll_search_clock(search);
+    const size_t known = search->measured->point_count;
     const double deadline = search->deadline;
-    const evcoll_weighted_call_t *calls = search->workload.calls,
-                                 *end = calls + search->workload.count;
+    const bool may_run_out = isfinite(deadline) && search->workload.by_group && !search->exhaustive;
+    evcoll_weighted_call_t *calls = search->workload.calls, *end = calls + search->workload.count;
     double work_left = search->work;
-    for (const evcoll_weighted_call_t *call = calls; call < end; call++) {
+    double *hopes = evcoll_array_create(search->workload.count, sizeof *hopes);
+    for (evcoll_weighted_call_t *call = calls; call < end; call++) {
         const double now = evcoll_search_clock(search);
-        const bool training = call->purpose == EVCOLL_FOR_TRAINING;
         /* So that the first shapes cannot take all the time from the others. */
         if (search->workload.by_group && !search->exhaustive &&
             (call == calls || !evcoll_same_group(&call->shape, &call[-1].shape))) {
             const double share = generosity * effort_of_group(search, call) / work_left;
-            search->deadline =
-                fmin(now + fmax(share, least_group_share) * (deadline - now), deadline);
+            const double pace =
+                (now - begun) / fmax((double) (search->measured->point_count - known), 1);
+            const double seconds =
+                fmax(fmax(share, least_group_share) * (deadline - now), fewest_calls * pace);
+            search->deadline = fmin(now + seconds, deadline);
         }
-        if (training) {
+        if (may_run_out && evcoll_can_measure(search)) {
+            evcoll_bring_forward_promising(search, (size_t) (call - calls), hopes);
+        }
+        if (call->purpose == EVCOLL_FOR_TRAINING) {
             search->activity = "measuring";
             train(search, call, TRAINING_PASSES,
                   now + generosity * evcoll_effort(search, call) / work_left * (deadline - now));
-            if (isfinite(deadline) && !search->measured->conditions.site.simulated) {
-                follow_win(search, call);
-            }
             work_left -= evcoll_effort(search, call);
             search->work_done = fmax(search->work_done, search->work - work_left);
         }
@@ -229,6 +224,7 @@ void evcoll_train_all(evcoll_search_t *search)
         }
     }
     search->deadline = deadline;
+    free(hopes);
 }
 
 /* By how many standard errors the point's leader is ahead of the built-in choice, where more rounds
@@ -238,7 +234,7 @@ static double unproven_lead(const evcoll_point_t *point)
     const evcoll_entry_t *leader = evcoll_point_leader(point),
                          *builtin = evcoll_builtin_entry(point);
     const bool open = !point->exact && evcoll_is_trained(point) && builtin != NULL &&
-                      builtin->log_time - leader->log_time > EVCOLL_INDIFFERENCE &&
+                      evcoll_lasting_lead(point, leader) > EVCOLL_INDIFFERENCE &&
                       evcoll_winner(point) != leader &&
                       evcoll_paired_lead(point, leader, builtin).samples < MOST_CLOSE_ROUNDS;
     return open ? evcoll_z_score(point, leader, builtin) : 0;

@@ -25,7 +25,7 @@ static const double step_price = 0.02; /* breaks the model's ties in favour of u
 static const double farthest_precedent = 6.5;
 static const double doubt_of_algorithm = 0.03;
 static const double doubt_of_setting = 0.005;
-static const double doubt_without_model = 0.1; /* whatever the distance */
+static const double doubt_without_model = 0.2; /* nothing then says how the lead changes */
 
 typedef struct {
     evcoll_search_t *search;
@@ -97,22 +97,25 @@ static bool time_tasks(point_search_t *here, size_t candidate)
 }
 
 /* Whether the nearest precedent says that the choice cannot get ahead of the reference by `needed`.
- * What is passed over gains no new precedent, so it is tried again farther on. */
+ * What is passed over gains no new precedent, so it is tried again farther on. Stock runs other
+ * algorithms on other ranks, so only the same ranks set a precedent for it. */
 static bool lost_before(const point_search_t *here, const evcoll_choice_t *choice,
                         const evcoll_choice_t *reference, double needed)
 {
     const evcoll_measurements_t *measured = here->search->measured;
     const evcoll_machine_t *machine = &here->search->model.machine;
     const bool modelled = evcoll_has_cost(choice) && evcoll_has_cost(reference);
-    const double doubt =
-        choice->algorithm == reference->algorithm ? doubt_of_setting : doubt_of_algorithm;
+    const double doubt = !modelled                                   ? doubt_without_model
+                         : choice->algorithm == reference->algorithm ? doubt_of_setting
+                                                                     : doubt_of_algorithm;
     double nearest = farthest_precedent;
     bool lost = false;
     for (size_t i = 0; i < measured->point_count; i++) {
         const evcoll_point_t *point = measured->points[i];
         const double distance = evcoll_shape_distance(&point->shape, here->shape);
         if (point->shape.collective != here->shape->collective || distance >= nearest ||
-            point->purpose != EVCOLL_FOR_TRAINING) {
+            point->purpose != EVCOLL_FOR_TRAINING ||
+            (!modelled && !evcoll_same_group(&point->shape, here->shape))) {
             continue;
         }
         const evcoll_entry_t *own = evcoll_point_entry(point, choice);
@@ -121,7 +124,7 @@ static bool lost_before(const point_search_t *here, const evcoll_choice_t *choic
             const double change =
                 modelled ? evcoll_modelled_lead(machine, here->shape, choice, reference) -
                                evcoll_modelled_lead(machine, &point->shape, choice, reference)
-                         : doubt_without_model;
+                         : 0;
             const double hope = other->log_time - own->log_time + change + doubt * distance +
                                 evcoll_standard_error(point, own, other);
             nearest = distance;
@@ -231,7 +234,9 @@ void evcoll_tune_point(evcoll_search_t *search, const evcoll_weighted_call_t *ca
         if (pass > 0 && here.entrants.count == before) {
             break;
         }
+        search->hurry_from = until;
         evcoll_race(search, call, &here.entrants, 0);
+        search->hurry_from = INFINITY;
         here.point = evcoll_find_point(search->measured, here.shape);
         judge_predictions(&here);
         leader = evcoll_point_leader(here.point);

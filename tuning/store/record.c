@@ -39,12 +39,12 @@ json_t *evcoll_conditions_json(const evcoll_conditions_t *conditions)
         json_array_append_new(ranks, json_integer(site->ranks[node]));
     }
     return json_pack(
-        "{ss ss sb ss* so so so so sb ss* so}", "date", conditions->date.text, "target",
+        "{ss ss sb ss* so so so so sb sb ss* so}", "date", conditions->date.text, "target",
         targets[conditions->target], "commutative", conditions->commutative, "skew",
         conditions->skew.pattern == EVCOLL_SKEW_NONE ? NULL : skew.text, "machine",
         evcoll_json_text(site->kind.text), "host", evcoll_json_text(site->host.text), "processor",
         evcoll_json_text(site->processor.text), "open_mpi", evcoll_json_text(site->open_mpi.text),
-        "simulated", site->simulated, "network",
+        "simulated", site->simulated, "roaming", site->roaming, "network",
         site->network_known ? evcoll_network_names[site->network] : NULL, "node_ranks", ranks);
 }
 
@@ -53,6 +53,7 @@ bool evcoll_same_conditions(const evcoll_conditions_t *then, const evcoll_condit
     evcoll_conditions_t alike = *now;
     alike.date = then->date;
     alike.site.host = then->site.host;
+    alike.site.roaming = then->site.roaming; /* which the first release did not record */
     alike.site.network_known &= then->site.network_known;
     json_t *first = evcoll_conditions_json(then), *second = evcoll_conditions_json(&alike);
     const bool same = json_equal(first, second);
@@ -69,7 +70,8 @@ bool evcoll_read_site(json_t *json, evcoll_site_t *site, evcoll_error_t *error)
                             .host = evcoll_label("%s", evcoll_text_at(json, "host")),
                             .processor = evcoll_label("%s", evcoll_text_at(json, "processor")),
                             .open_mpi = evcoll_label("%s", evcoll_text_at(json, "open_mpi")),
-                            .simulated = evcoll_flag_at(json, "simulated")};
+                            .simulated = evcoll_flag_at(json, "simulated"),
+                            .roaming = evcoll_flag_at(json, "roaming")};
     const char *network = evcoll_text_at(json, "network");
     site->network_known = *network != '\0';
     site->network = json_array_size(ranks) == 1 ? EVCOLL_FAST_NETWORK : EVCOLL_SLOW_NETWORK;

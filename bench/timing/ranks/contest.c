@@ -35,6 +35,7 @@ typedef struct {
 static struct {
     int nodes;
     int ranks_per_node;
+    bool spread;
     MPI_Comm *steerable; /* [threads]; NULL on ranks outside the group, as is all below */
     int threads;
     MPI_Comm comm;
@@ -93,13 +94,15 @@ void evcoll_end_contests(void)
     memset(&group, 0, sizeof group);
 }
 
-static void join_group(const evcoll_harness_t *job, int threads, int nodes, int ranks_per_node)
+static void join_group(const evcoll_harness_t *job, int threads, int nodes, int ranks_per_node,
+                       bool spread)
 {
     evcoll_end_contests();
     group.nodes = nodes;
     group.ranks_per_node = ranks_per_node;
+    group.spread = spread;
     group.threads = threads;
-    group.comm = evcoll_harness_split(job, nodes, ranks_per_node);
+    group.comm = evcoll_harness_split(job, nodes, ranks_per_node, spread);
     if (group.comm != MPI_COMM_NULL) {
         evcoll_harness_init(&group.harness, group.comm, threads);
         group.steerable = make_communicators(evcoll_steerable_communicator);
@@ -277,8 +280,9 @@ void evcoll_run_contest(const evcoll_harness_t *job, int threads, bool strict, j
     int nodes = job->nodes;
     int ranks_per_node = job->ranks_per_node;
     json_unpack(request, "{s?i s?i}", "nodes", &nodes, "ranks_per_node", &ranks_per_node);
-    if (nodes != group.nodes || ranks_per_node != group.ranks_per_node) {
-        join_group(job, threads, nodes, ranks_per_node);
+    const bool spread = evcoll_flag_at(request, "spread");
+    if (nodes != group.nodes || ranks_per_node != group.ranks_per_node || spread != group.spread) {
+        join_group(job, threads, nodes, ranks_per_node, spread);
     }
     evcoll_trial_t trial;
     evcoll_error_t error = {"the launcher changed the timing program's arguments; use one that "

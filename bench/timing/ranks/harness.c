@@ -10,10 +10,15 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "bench/timing/clock.h"
 
 enum {
     NAME_SIZE = 72,
+    THREADS_PER_CORE = 2,
     PING_PONGS = 20
 };
 
@@ -92,6 +97,27 @@ static double load_around(const identity_t *self, const identity_t *all, int ran
     return (double) confined / CPU_COUNT(&self->cores);
 }
 
+static bool is_virtual_machine(void)
+{
+#ifdef __x86_64__
+    const unsigned hypervisor = 1U << 31;
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & hypervisor) != 0;
+#else
+    return false;
+#endif
+}
+
+/* Binding holds a rank to a virtual core, which the host is free to move. */
+static bool may_roam(const identity_t *self, const identity_t *all, int ranks)
+{
+    int neighbours = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        neighbours += strcmp(self->kernel, all[rank].kernel) == 0;
+    }
+    return neighbours > 1 && (CPU_COUNT(&self->cores) > THREADS_PER_CORE || is_virtual_machine());
+}
+
 /* Fills lowest[rank] with the lowest rank that shares that rank's host, or its clock. */
 static int *find_lowest(const evcoll_harness_t *harness, const identity_t *all, bool by_host)
 {
@@ -141,14 +167,18 @@ void evcoll_harness_init(evcoll_harness_t *harness, MPI_Comm comm, int threads)
     MPI_Allgather(&self, sizeof self, MPI_BYTE, all, sizeof self, MPI_BYTE, harness->control);
     const double load = load_around(&self, all, harness->ranks) * threads;
     harness->crowded = evcoll_harness_most(harness, load) > 1;
+    harness->roaming = evcoll_harness_most(harness, may_roam(&self, all, harness->ranks)) > 0;
     find_nodes(harness, all);
     harness->clock_of = find_lowest(harness, all, false);
     free(all);
 }
 
-MPI_Comm evcoll_harness_split(const evcoll_harness_t *harness, int nodes, int ranks_per_node)
+MPI_Comm evcoll_harness_split(const evcoll_harness_t *harness, int nodes, int ranks_per_node,
+                              bool spread)
 {
-    const bool member = harness->node < nodes && harness->place < ranks_per_node;
+    const int step = spread ? MAX(harness->node_ranks[harness->node] / ranks_per_node, 1) : 1;
+    const bool member = harness->node < nodes && harness->place % step == 0 &&
+                        harness->place / step < ranks_per_node;
     MPI_Comm group;
     MPI_Comm_split(harness->control, member ? 0 : MPI_UNDEFINED, harness->rank, &group);
     return group;

@@ -23,6 +23,7 @@ typedef struct {
     int place;          /* among its node's ranks */
     int ranks_per_node; /* on the fullest node */
     bool crowded;       /* somewhere, threads share a core */
+    bool roaming;       /* somewhere, ranks share a machine and may move between its cores */
     int *clock_of;      /* [ranks]: the lowest rank that reads the same clock */
     double offset;      /* the local clock plus this is rank 0's */
     double clock_error; /* bound on the difference between any two ranks' common times */
@@ -36,8 +37,10 @@ void evcoll_harness_destroy(evcoll_harness_t *harness);
 
 /* A duplicate of `comm` that evcoll's plugins stay out of. */
 MPI_Comm evcoll_stock_communicator(MPI_Comm comm);
-/* The first `ranks_per_node` ranks of the first `nodes` nodes; MPI_COMM_NULL on the others. */
-MPI_Comm evcoll_harness_split(const evcoll_harness_t *harness, int nodes, int ranks_per_node);
+/* `ranks_per_node` ranks of each of the first `nodes` nodes: its first ones, or with `spread` its
+ * first and others at even steps. MPI_COMM_NULL on the rest. */
+MPI_Comm evcoll_harness_split(const evcoll_harness_t *harness, int nodes, int ranks_per_node,
+                              bool spread);
 
 /* Clocks of different machines drift, so repeat this every few seconds. Free on one machine. */
 void evcoll_harness_synchronise(evcoll_harness_t *harness);

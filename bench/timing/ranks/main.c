@@ -1,6 +1,8 @@
 /* evcoll-timer, the MPI program behind `evcoll bench` and `evcoll autotune`; bench/timing/measure.h
  * lists its requests. It uses public MPI only, and of evcoll only the sources that bench/peers.py
  * lists, so that it can be built for another library too. */
+#include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,11 +46,12 @@ static void describe_job(const evcoll_harness_t *job, bool yielding)
     gethostname(host.text, sizeof host.text - 1);
     const evcoll_mpi_value_t network = evcoll_read_variable("coll_evcoll_network", MPI_COMM_WORLD);
     evcoll_answer(json_pack(
-        "{s{si si si so sb sb so so so ss*}}", "job", "ranks", job->ranks, "nodes", job->nodes,
+        "{s{si si si so sb sb sb so so so ss*}}", "job", "ranks", job->ranks, "nodes", job->nodes,
         "ranks_per_node", job->ranks_per_node, "node_ranks", node_ranks, "crowded", job->crowded,
-        "yielding", yielding, "description", evcoll_json_text(evcoll_library_name().text), "host",
-        evcoll_json_text(host.text), "processor", evcoll_json_text(evcoll_processor_name().text),
-        "network", *network.text ? network.text : NULL));
+        "roaming", job->roaming, "yielding", yielding, "description",
+        evcoll_json_text(evcoll_library_name().text), "host", evcoll_json_text(host.text),
+        "processor", evcoll_json_text(evcoll_processor_name().text), "network",
+        *network.text ? network.text : NULL));
 }
 
 /* Rank 0 reads it and passes it on. The others wait as they do for a rank that is being timed. */
@@ -67,6 +70,16 @@ static json_t *next_request(const evcoll_harness_t *job, char ***words)
     return request;
 }
 
+/* Open MPI allocates its scratch in every call. Whether the C library then faults those pages in
+ * anew depends on all that the process has freed before, and can make the call four times slower.
+ */
+static void keep_freed_memory(void)
+{
+    const int largest_threshold = 32 << 20;
+    mallopt(M_MMAP_THRESHOLD, largest_threshold);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+}
+
 int main(int argc, char **argv)
 {
     json_t *setup = argc > 1 ? json_loads(argv[1], 0, NULL) : NULL;
@@ -76,6 +89,9 @@ int main(int argc, char **argv)
                      "launcher that passes its arguments on as they are\n",
                      stderr);
         return EXIT_FAILURE;
+    }
+    if (evcoll_flag_at(setup, "keep_memory")) {
+        keep_freed_memory();
     }
     if (threads > 1) {
         MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &(int){0});

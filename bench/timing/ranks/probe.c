@@ -87,7 +87,7 @@ static json_t *probe_link(const evcoll_harness_t *job, evcoll_link_t link, const
 {
     const bool network = link == EVCOLL_LINK_NETWORK;
     json_t *curves = json_object();
-    rank_pair_t pair = {.comm = evcoll_harness_split(job, network ? 2 : 1, network ? 1 : 2),
+    rank_pair_t pair = {.comm = evcoll_harness_split(job, network ? 2 : 1, network ? 1 : 2, false),
                         .through = MPI_COMM_NULL};
     if (pair.comm != MPI_COMM_NULL) {
         MPI_Comm_rank(pair.comm, &pair.rank);
@@ -114,7 +114,7 @@ static json_t *probe_link(const evcoll_harness_t *job, evcoll_link_t link, const
 static json_t *probe_wire(const evcoll_harness_t *job)
 {
     const int senders = MIN(job->node_ranks[0], job->node_ranks[1]);
-    MPI_Comm both = evcoll_harness_split(job, 2, senders);
+    MPI_Comm both = evcoll_harness_split(job, 2, senders, false);
     double seconds[BATCHES] = {0};
     if (both != MPI_COMM_NULL) {
         rank_pair_t pair = {.through = MPI_COMM_NULL, .rank = job->node};
