@@ -10,17 +10,22 @@ enum {
 };
 
 /* Open MPI would copy the pieces of a datatype one by one, and a call in place through the host. */
-static bool suits_open_mpi(const evcoll_buffers_t *buffers, evcoll_call_t *call)
+bool evcoll_suits_open_mpi(const evcoll_staging_t *staging, const evcoll_call_t *call)
 {
     const size_t least = evcoll_has_size(call->collective) ? 1 : EVCOLL_LONG_DEVICE_BLOCK;
-    evcoll_staging_t staging;
     bool suits = false;
-    if (evcoll_staging_init(&staging, call, buffers) && !call->overwrites) {
-        for (size_t i = 0; i < staging.view.count; i++) {
-            const evcoll_part_t *part = &staging.view.parts[i];
-            suits |= part->on_device && part->bytes >= least && !evcoll_has_holes(&part->typed);
-        }
+    for (size_t i = 0; i < staging->view.count; i++) {
+        const evcoll_part_t *part = &staging->view.parts[i];
+        suits |= part->on_device && part->bytes >= least && !evcoll_has_holes(&part->typed);
     }
+    return suits && !call->overwrites;
+}
+
+static bool would_suit(const evcoll_buffers_t *buffers, evcoll_call_t call)
+{
+    evcoll_staging_t staging;
+    const bool suits =
+        evcoll_staging_init(&staging, &call, buffers) && evcoll_suits_open_mpi(&staging, &call);
     evcoll_staging_destroy(&staging);
     return suits;
 }
@@ -31,17 +36,16 @@ int evcoll_poll_devices(evcoll_module_t *module, evcoll_mode_t mode,
 {
     const bool remembers = mode == EVCOLL_BLOCKING && !evcoll_has_size(call.collective);
     evcoll_device_history_t none = {0};
-    evcoll_device_history_t *history = remembers ? &module->devices[call.collective] : &none;
+    evcoll_device_history_t *history = remembers ? &module->state.devices[call.collective] : &none;
     *for_open_mpi = history->agreed;
     if (history->agreed) {
         return MPI_SUCCESS;
     }
-    history->suited = history->suited || suits_open_mpi(buffers, &call);
     if (history->to_skip > 0) {
         history->to_skip--;
         return MPI_SUCCESS;
     }
-    int answer = history->suited;
+    int answer = history->suited || would_suit(buffers, call);
     const bool rooted = evcoll_has_root(call.collective);
     const int error =
         make_call(module, rooted ? EVCOLL_BCAST : EVCOLL_ALLREDUCE,
@@ -49,6 +53,6 @@ int evcoll_poll_devices(evcoll_module_t *module, evcoll_mode_t mode,
                                         MPI_INT, rooted ? NULL : MPI_BOR, .root = call.root});
     *for_open_mpi = history->agreed = answer != 0;
     history->skipped = (uint8_t) evcoll_min(2 * (size_t) history->skipped + 1, MOST_SKIPPED);
-    history->to_skip = history->skipped;
+    history->to_skip = history->agreed ? 0 : history->skipped;
     return error;
 }

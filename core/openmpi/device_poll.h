@@ -5,6 +5,9 @@
 #include "core/openmpi/module.h"
 #include "core/openmpi/payload.h"
 
+/* Whether this rank has a block that Open MPI would move faster. */
+bool evcoll_suits_open_mpi(const evcoll_staging_t *staging, const evcoll_call_t *call);
+
 /* Makes a blocking call on the module's communicator, and returns its MPI error code. */
 typedef int evcoll_collective_fn(evcoll_module_t *module, evcoll_collective_t collective,
                                  const evcoll_arguments_t *arguments);

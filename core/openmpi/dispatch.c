@@ -179,6 +179,9 @@ static int serve_blocking(evcoll_module_t *module, const evcoll_buffers_t *buffe
         evcoll_staging_destroy(&staging);
         return fail(state, EVCOLL_NO_MEMORY);
     }
+    if (OPAL_UNLIKELY(staging.view.device != NULL) && decision->devices != NULL) {
+        decision->devices->suited |= evcoll_suits_open_mpi(&staging, call);
+    }
     const int status = evcoll_run_blocking(state, decision, call);
     const int error = evcoll_staging_finish(&staging, status);
     evcoll_staging_destroy(&staging);
@@ -306,7 +309,7 @@ static int serve(const invocation_t *given)
     if (decision == NULL) {
         return evcoll_mpi_error(state->status);
     }
-    if (OPAL_UNLIKELY(decision->polls_devices) && !given->polled) {
+    if (OPAL_UNLIKELY(decision->devices != NULL) && !given->polled) {
         return poll_and_serve(*given, &call);
     }
     if (OPAL_UNLIKELY(decision->lesson != NULL) && given->mode == EVCOLL_BLOCKING) {

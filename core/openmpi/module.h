@@ -18,14 +18,6 @@ typedef struct {
 #undef EVCOLL_SLOT
 } evcoll_fallback_t;
 
-/* Of one collective's polls; see core/openmpi/device_poll.c. */
-typedef struct {
-    bool suited;     /* a call of this rank's would have been better left to Open MPI */
-    bool agreed;     /* and all ranks know of one */
-    uint8_t skipped; /* calls between the last poll and the next */
-    uint8_t to_skip; /* of those, still to come */
-} evcoll_device_history_t;
-
 typedef struct {
     mca_coll_base_module_t super;
     ompi_communicator_t *comm;
@@ -45,7 +37,6 @@ typedef struct {
     evcoll_reduction_t reduction;
     _Atomic(opal_list_item_t *) spare_requests;
     void *team; /* of its shared results; NULL before the first */
-    evcoll_device_history_t devices[EVCOLL_COLLECTIVES];
     evcoll_fallback_t fallback;
 } evcoll_module_t;
 

@@ -26,6 +26,14 @@ typedef struct {
     bool symmetric;       /* as in evcoll_subject_t; only learning depends on it */
 } evcoll_call_kind_t;
 
+/* Of one collective's polls; see core/openmpi/device_poll.c. */
+typedef struct {
+    bool suited;     /* a call of this rank's would have been better left to Open MPI */
+    bool agreed;     /* and all ranks know of one */
+    uint8_t skipped; /* calls between the last poll and the next */
+    uint8_t to_skip; /* of those, still to come */
+} evcoll_device_history_t;
+
 /* A decision, kept for the calls that follow. */
 typedef struct evcoll_cached_decision evcoll_cached_decision_t;
 struct evcoll_cached_decision {
@@ -38,10 +46,10 @@ struct evcoll_cached_decision {
     evcoll_order_t order; /* that the calls get */
     bool explicit;        /* a key or a parameter made it, as opposed to a table */
     bool deferred;        /* a nonblocking call gets its choice only when its turn has come */
-    bool polls_devices;   /* as in evcoll_decision_t */
     evcoll_source_t source;
-    evcoll_tally_t *tally;   /* NULL without a report */
-    evcoll_lesson_t *lesson; /* may be NULL; if not, a blocking call's choice follows it */
+    evcoll_tally_t *tally;            /* NULL without a report */
+    evcoll_lesson_t *lesson;          /* may be NULL; if not, a blocking call's choice follows it */
+    evcoll_device_history_t *devices; /* NULL unless the ranks poll those */
     evcoll_choice_t choice;
     evcoll_cached_decision_t *next;
 };
@@ -71,6 +79,7 @@ typedef struct {
     uint64_t identity; /* for the report: the same on all ranks, and unique in the job */
     evcoll_tally_t *tallies;
     evcoll_learner_t *learner; /* NULL unless it learns */
+    evcoll_device_history_t devices[EVCOLL_COLLECTIVES];
 
     /* Info keys; each NULL for none, and to be used with the stream held. */
     evcoll_keys_t *proposed; /* the latest, while their ballot is open */

@@ -416,7 +416,7 @@ make_decision(evcoll_communicator_t *self, evcoll_collective_t collective, evcol
                                          .order = shape.order,
                                          .explicit = explicit,
                                          .deferred = self->provisional || lesson != NULL,
-                                         .polls_devices = polls,
+                                         .devices = polls ? &self->devices[collective] : NULL,
                                          .source = decision.source,
                                          .choice = decision.choice};
     made = made && (!(evcoll_settings.verbose || self->job->report) ||

@@ -27,7 +27,8 @@ static inline bool evcoll_decision_fits(const evcoll_cached_decision_t *decision
 }
 
 /* For a blocking call: whether the decision fits, and can be followed as it is. If so, the call
- * has been counted in its lesson, and must either be made or be taken back. */
+ * has been counted in its lesson or towards the next poll, and must either be made or be taken
+ * back. */
 static inline bool evcoll_decision_serves(const evcoll_cached_decision_t *decision,
                                           evcoll_call_kind_t kind, size_t bytes)
 {
@@ -37,8 +38,15 @@ static inline bool evcoll_decision_serves(const evcoll_cached_decision_t *decisi
     if (__builtin_expect(decision->plain_mode == kind.mode, true)) {
         return true;
     }
-    if (!evcoll_fits_learning(decision, kind) || decision->lesson == NULL ||
-        decision->lesson->coasting == 0 || decision->polls_devices) {
+    if (!evcoll_fits_learning(decision, kind)) {
+        return false;
+    }
+    if (decision->devices != NULL) {
+        const bool skips = decision->lesson == NULL && decision->devices->to_skip > 0;
+        decision->devices->to_skip -= skips;
+        return skips;
+    }
+    if (decision->lesson == NULL || decision->lesson->coasting == 0) {
         return false;
     }
     decision->lesson->coasting--;
@@ -49,6 +57,8 @@ static inline void evcoll_decision_take_back(const evcoll_cached_decision_t *dec
 {
     if (decision->lesson != NULL) {
         decision->lesson->coasting++;
+    } else if (decision->devices != NULL) {
+        decision->devices->to_skip++;
     }
 }
 
