@@ -302,6 +302,10 @@ static int serve(const invocation_t *given)
     if (status != EVCOLL_OK) {
         return fail(state, status);
     }
+    /* Ballots go by this count, so it must not depend on the path that a rank takes. */
+    if (!given->polled) {
+        evcoll_voter_pass(&state->voter);
+    }
     const evcoll_reduction_t reduction = reduction_of(module, given->collective, arguments);
     evcoll_call_t call = evcoll_call_of(given->collective, arguments, &given->buffers, reduction);
     const evcoll_cached_decision_t *decision =

@@ -442,7 +442,6 @@ const evcoll_cached_decision_t *evcoll_decide_call(evcoll_communicator_t *self,
                                                    evcoll_collective_t collective,
                                                    evcoll_call_kind_t kind, size_t bytes)
 {
-    evcoll_voter_pass(&self->voter);
     const int status = self->unsettled ? follow_ballots(self, kind.mode) : EVCOLL_OK;
     evcoll_cached_decision_t **first = &self->decisions[collective];
     evcoll_cached_decision_t **link = first;

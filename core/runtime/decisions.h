@@ -77,8 +77,9 @@ void evcoll_check_info_key(const char *name);
 int evcoll_propose_keys(evcoll_communicator_t *self,
                         const char *(*get)(void *comm, int key, evcoll_error_t *room));
 
-/* Finds or makes the decision for the next call. Waits only for a ballot, and never in a
- * nonblocking call. The answer lasts until the next call; NULL if the communicator has failed. */
+/* Finds or makes the decision for a call that its voter has passed. Waits only for a ballot, and
+ * never in a nonblocking call. The answer lasts until the next; NULL if the communicator has
+ * failed. */
 const evcoll_cached_decision_t *evcoll_decide_call(evcoll_communicator_t *self,
                                                    evcoll_collective_t collective,
                                                    evcoll_call_kind_t kind, size_t bytes);

@@ -19,7 +19,11 @@ fi
 gpu+=("${hidden[@]}")
 
 check 3 "${gpu[@]}" "${cases[@]}" ranges long-blocks devices device-reset "${of_standin[@]}"
-[ ${#reachable[@]} = 0 ] || check 3 "${reachable[@]}" devices device-hand-over
+if [ ${#reachable[@]} != 0 ]; then
+    check 3 "${reachable[@]}" devices device-hand-over
+    launch 3 "${reachable[@]}" keys-between-polls
+    expect_notices 1 'info keys'
+fi
 ! is_quick || exit 0
 
 check 2 "${cases[@]}" bounded

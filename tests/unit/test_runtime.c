@@ -205,6 +205,7 @@ static const char *get_key(void *comm, int key, evcoll_error_t *room)
 
 static const evcoll_cached_decision_t *decide_bcast(evcoll_mode_t mode, size_t bytes)
 {
+    evcoll_voter_pass(&communicator.voter);
     return evcoll_decide_call(&communicator, EVCOLL_BCAST, (evcoll_call_kind_t){.mode = mode},
                               bytes);
 }

@@ -149,11 +149,32 @@ static void keys_after_leaving(void)
     }
 }
 
+/* For an Open MPI that can reach the device. A key takes one rank off the short path, in a call
+ * that falls between two polls. */
+static void keys_between_polls(void)
+{
+    evcoll_dice_t own = evcoll_dice(evcoll_test.seed, (uint64_t) evcoll_test.rank);
+    evcoll_recipe_t recipe = {.comm = evcoll_eager_duplicate(MPI_COMM_WORLD),
+                              .collective = EVCOLL_ALLTOALLV,
+                              .spread = EVCOLL_SPREAD_EVEN,
+                              .atoms = 2};
+    for (int call = 1; call <= 6; call++) {
+        if (call == 5 && evcoll_test.rank == 0) {
+            set_key(recipe.comm, "evadapt:chain", &own);
+        }
+        evcoll_try(&recipe);
+    }
+    set_key(recipe.comm, "evadapt:binary", &own);
+    EXPECT(bcast_is(recipe.comm, "evadapt:binary"), "a key that all were given was ignored");
+    MPI_Comm_free(&recipe.comm);
+}
+
 const evcoll_case_t evcoll_key_cases[] = {
     {"unequal-keys", unequal_keys},
     {"bad-key", bad_key},
     {"misspelt-key", misspelt_key},
     {"some-keys", some_keys},
     {"keys-after-leaving", keys_after_leaving},
+    {"keys-between-polls", keys_between_polls},
     {NULL, NULL},
 };
