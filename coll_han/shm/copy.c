@@ -155,7 +155,8 @@ EVCOLL_INLINE bool try_fetch(evcoll_operation_t *operation, const evcoll_move_t 
     }
     const char *source = evcoll_slot_payload(slot) + chunk.within;
     size_t bytes = chunk.bytes;
-    if (slot->call_bytes != (uint32_t) operation->call.bytes) {
+    /* An open-ended block's length has come ahead of it. */
+    if (slot->call_bytes != (uint32_t) operation->call.bytes && !operation->open_ended) {
         bytes = slot->call_bytes;
         if (!evcoll_counts_differ(operation, &move->span, bytes,
                                   evcoll_max(bytes, move->span.length) <= move->range.chunk)) {

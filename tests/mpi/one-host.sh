@@ -11,7 +11,7 @@ check 5 --mca btl_vader_single_copy_mechanism none --mca smsc '^cma,xpmem,knem' 
 
 # Two ranks have paths of their own, and really run at the same time on any machine.
 check 2 --mca mpi_yield_when_idle 0 "${cases[@]}" \
-    "${values[@]}" "${timing[@]}" "${requests[@]}" placements random
+    "${values[@]}" "${timing[@]}" "${requests[@]}" placements scatter-with-room random
 check 3 "${cases[@]}" spawn
 
 if is_long; then

@@ -1,4 +1,6 @@
 /* The v and w forms, where libraries break, and the other collectives that tours only sample. */
+#include <stdlib.h>
+
 #include "tests/mpi/cases/cases.h"
 #include "tests/mpi/support/tap.h"
 
@@ -84,6 +86,29 @@ static void visit_spare_room(evcoll_recipe_t recipe, evcoll_dice_t *dice)
     }
 }
 
+/* A block that is too long for a node's FIFO to hold. */
+static void scatter_with_room(void)
+{
+    const int sent = 3 * MIB / sizeof(int);
+    const int room = sent + 1000;
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, evcoll_test.rank < 2 ? 0 : MPI_UNDEFINED, 0, &pair);
+    if (pair == MPI_COMM_NULL) {
+        return;
+    }
+    int *data = evcoll_test_allocate(2 * (size_t) sent, sizeof *data);
+    const bool is_root = evcoll_test.rank == 0;
+    for (int i = 0; i < 2 * sent; i++) {
+        data[i] = is_root ? i : -1;
+    }
+    MPI_Scatter(data, sent, MPI_INT, is_root ? MPI_IN_PLACE : data, room, MPI_INT, 0, pair);
+    for (int i = 0; !is_root && i < room; i++) {
+        EXPECT(data[i] == (i < sent ? sent + i : -1), "element %d is %d", i, data[i]);
+    }
+    free(data);
+    MPI_Comm_free(&pair);
+}
+
 static void spare_room(void)
 {
     evcoll_tour(MPI_COMM_WORLD, evcoll_collectives_that(has_private_counts),
@@ -145,6 +170,11 @@ static void typed_on_a_graph(void)
 }
 
 const evcoll_case_t evcoll_count_cases[] = {
-    {"counts", counts},     {"extreme-counts", extreme_counts},     {"spare-room", spare_room},
-    {"unneeded", unneeded}, {"typed-on-a-graph", typed_on_a_graph}, {NULL, NULL},
+    {"counts", counts},
+    {"extreme-counts", extreme_counts},
+    {"spare-room", spare_room},
+    {"scatter-with-room", scatter_with_room},
+    {"unneeded", unneeded},
+    {"typed-on-a-graph", typed_on_a_graph},
+    {NULL, NULL},
 };
