@@ -331,7 +331,7 @@ const char *evcoll_pool_ready_next(evcoll_pool_t *pool)
 {
     const size_t turn = atomic_load_explicit(&pool->turn, memory_order_relaxed);
     /* Among threads, the lock would cost more than this saves. */
-    if (!pool->threads && turn < pool->geometry.blocks && is_free(pool, turn)) {
+    if (!*pool->threads && turn < pool->geometry.blocks && is_free(pool, turn)) {
         pool->loans[turn].borrower = NULL;
     }
     return pool->first_block + turn * block_pitch(&pool->geometry);
