@@ -205,19 +205,6 @@ static void stage_blocks(evcoll_staging_t *staging, evcoll_call_t *call,
     call->output_blocks = sides[OUTPUT].blocks > 0 ? sides[OUTPUT].stretches : NULL;
 }
 
-static void cut_by_counts(evcoll_call_t *call, const evcoll_buffers_t *buffers,
-                          evcoll_stretch_t *stretches)
-{
-    size_t offset = 0;
-    for (int rank = 0; rank < buffers->ranks; offset += stretches[rank++].bytes) {
-        stretches[rank] = (evcoll_stretch_t){
-            offset, EVCOLL_COUNT_AT(buffers->arguments->receive_counts, rank) * call->element};
-    }
-    stretches[buffers->ranks] = (evcoll_stretch_t){0, stretches[buffers->rank].bytes};
-    call->input_blocks = stretches;
-    call->output_blocks = stretches + buffers->ranks;
-}
-
 static bool stage(evcoll_staging_t *staging, evcoll_call_t *call, const evcoll_buffers_t *buffers)
 {
     const evcoll_descriptor_t *descriptor = buffers->descriptor;
@@ -236,7 +223,7 @@ static bool stage(evcoll_staging_t *staging, evcoll_call_t *call, const evcoll_b
         return false;
     }
     if (descriptor->reduces) {
-        cut_by_counts(call, buffers, stretches);
+        evcoll_cut_by_counts(call, buffers, stretches);
         stage_sides(staging, call, buffers);
     } else {
         stage_blocks(staging, call, buffers, stretches);

@@ -134,6 +134,20 @@ enum {
     EVCOLL_FEW_STRETCHES = 16
 };
 
+/* For a reduce_scatter. It takes one stretch more than there are ranks. */
+EVCOLL_INLINE void evcoll_cut_by_counts(evcoll_call_t *call, const evcoll_buffers_t *buffers,
+                                        evcoll_stretch_t *stretches)
+{
+    size_t offset = 0;
+    for (int rank = 0; rank < buffers->ranks; offset += stretches[rank++].bytes) {
+        stretches[rank] = (evcoll_stretch_t){
+            offset, EVCOLL_COUNT_AT(buffers->arguments->receive_counts, rank) * call->element};
+    }
+    stretches[buffers->ranks] = (evcoll_stretch_t){0, stretches[buffers->rank].bytes};
+    call->input_blocks = stretches;
+    call->output_blocks = stretches + buffers->ranks;
+}
+
 /* One side for evcoll_take_as_is. A single block has `count`, and several have `counts`. */
 EVCOLL_INLINE bool evcoll_list_blocks(evcoll_stretch_t *stretches, size_t blocks,
                                       EVCOLL_COUNT count, EVCOLL_COUNTS counts,
@@ -165,20 +179,23 @@ static inline bool evcoll_any_on_device(const void *base, const evcoll_stretch_t
 }
 
 /* A short cut round staging, for a v form with a few blocks that are plain arrays, and not in
- * place. False if the call is not such a one. */
+ * place. False if the call is not such a one. It must have got past evcoll_needs_staging. */
 EVCOLL_INLINE bool evcoll_take_as_is(evcoll_call_t *call, const evcoll_buffers_t *buffers,
                                      evcoll_stretch_t stretches[EVCOLL_FEW_STRETCHES])
 {
     const evcoll_descriptor_t *descriptor = buffers->descriptor;
     const evcoll_arguments_t *given = buffers->arguments;
+    if (descriptor->reduces && buffers->ranks < EVCOLL_FEW_STRETCHES) {
+        evcoll_cut_by_counts(call, buffers, stretches);
+        return true;
+    }
     const size_t inputs =
         evcoll_side_blocks(descriptor->input, buffers->rank, call->root, buffers->ranks);
     const size_t outputs =
         evcoll_side_blocks(descriptor->output, buffers->rank, call->root, buffers->ranks);
     evcoll_stretch_t *received = stretches + EVCOLL_FEW_STRETCHES / 2;
-    if (descriptor->reduces || buffers->ranks > EVCOLL_FEW_STRETCHES / 2 ||
-        given->send == MPI_IN_PLACE || given->receive == MPI_IN_PLACE ||
-        (inputs > 0 && given->send == MPI_BOTTOM) ||
+    if (buffers->ranks > EVCOLL_FEW_STRETCHES / 2 || given->send == MPI_IN_PLACE ||
+        given->receive == MPI_IN_PLACE || (inputs > 0 && given->send == MPI_BOTTOM) ||
         (outputs > 0 && given->receive == MPI_BOTTOM) ||
         !evcoll_list_blocks(stretches, inputs, given->send_count, given->send_counts,
                             given->send_displacements, given->send_type) ||
