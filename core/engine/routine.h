@@ -48,6 +48,7 @@ EVCOLL_INLINE evcoll_pattern_t evcoll_pattern_of(const evcoll_context_t *context
 {
     const uintptr_t gap = (uintptr_t) call->input - (uintptr_t) call->output;
     const uintptr_t own_block = (size_t) context->rank * call->bytes;
+    /* Builders may compare the two addresses only in these ways; evcoll_input has some. */
     const uint64_t overlap = call->output == NULL ? 1
                              : gap == 0           ? 2
                              : gap == own_block   ? 3
@@ -80,7 +81,8 @@ EVCOLL_INLINE bool evcoll_habit_is(const evcoll_habit_t *habit, evcoll_pattern_t
            habit->choice.algorithm == choice->algorithm && differs == 0;
 }
 
-/* The routine for such a call, pointed at its buffers; NULL if none is ready. */
+/* The routine for such a call, pointed at its buffers; NULL if none is ready. Only builders read
+ * the addresses in an operation's `call`, so those stay as they were. */
 EVCOLL_INLINE evcoll_operation_t *evcoll_find_routine(const evcoll_context_t *context,
                                                       const evcoll_call_t *call,
                                                       const evcoll_choice_t *choice)
@@ -150,7 +152,8 @@ EVCOLL_INLINE void evcoll_routine_rewind(evcoll_operation_t *routine)
     }
 }
 
-/* Goes on to the first step that has to wait. */
+/* Goes on to the first step that has to wait. A step without messages fails only by setting the
+ * operation's status. */
 EVCOLL_INLINE void evcoll_routine_pass(evcoll_operation_t *routine)
 {
     evcoll_context_t *context = routine->context;
