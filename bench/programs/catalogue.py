@@ -108,7 +108,7 @@ def espresso(work: Work) -> list[str]:
 
 def training(work: Work) -> list[str]:
     output_of(PYTHON, "-c", "import mpi4py, numpy")
-    return [PYTHON, str(HERE / "train.py"), work.size(600, 100, 20)]
+    return [PYTHON, str(HERE / "train.py"), work.size(2000, 300, 50)]
 
 
 PROGRAMS = {

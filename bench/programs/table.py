@@ -111,7 +111,7 @@ def parse_options() -> argparse.Namespace:
                         help=f"some of {','.join(PROGRAMS)}")
     parser.add_argument("--setups", type=names_among(SETUPS), default=list(SETUPS),
                         help=f"some of {','.join(SETUPS)}")
-    parser.add_argument("--runs", type=int, default=6, help="timed on each side (default 6)")
+    parser.add_argument("--runs", type=int, default=10, help="timed on each side (default 10)")
     parser.add_argument("--scale", type=float, default=1,
                         help="multiply each input's size or number of steps by this")
     parser.add_argument("--keep", type=Path, metavar="FOLDER",
