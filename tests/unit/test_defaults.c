@@ -117,6 +117,31 @@ static void stock_is_known_to_get_some_calls_wrong(void **state)
     }
 }
 
+/* Two copies win while the node's buffers fit in its cache, and lose to stock once they do not. */
+static void an_alltoall_that_outgrows_the_cache_is_copied_once(void **state)
+{
+    (void) state;
+    static const struct {
+        size_t bytes;
+        int ranks;
+        const char *algorithm;
+    } calls[] = {
+        {4 << 20, 2, "direct"},  {512 << 10, 4, "direct"},       {1 << 20, 4, "single_copy"},
+        {64 << 10, 8, "direct"}, {260 << 10, 8, "single_copy"},  {16 << 20, 8, "single_copy"},
+        {8 << 10, 16, "direct"}, {128 << 10, 16, "single_copy"},
+    };
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+        drawn_call_t call = {.policy = {.tables[EVCOLL_FROM_BUILTIN] = builtin, .components = BOTH},
+                             .shape = {.bytes = calls[i].bytes,
+                                       .ranks = calls[i].ranks,
+                                       .nodes = 1,
+                                       .ranks_per_node = calls[i].ranks}};
+        assert_true(evcoll_parse_collective("alltoall", &call.shape.collective, &error));
+        const evcoll_algorithm_t *algorithm = decide(&call).choice.algorithm;
+        assert_string_equal(algorithm != NULL ? algorithm->name : "stock", calls[i].algorithm);
+    }
+}
+
 static void promised_calls_get_a_tolerant_algorithm(void **state)
 {
     (void) state;
@@ -155,6 +180,7 @@ int main(void)
         cmocka_unit_test(each_component_alone_has_an_algorithm_for_every_call),
         cmocka_unit_test(stock_gets_only_blocking_calls_that_it_gets_right),
         cmocka_unit_test(stock_is_known_to_get_some_calls_wrong),
+        cmocka_unit_test(an_alltoall_that_outgrows_the_cache_is_copied_once),
         cmocka_unit_test(promised_calls_get_a_tolerant_algorithm),
         cmocka_unit_test(the_table_is_short),
     };
