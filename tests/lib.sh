@@ -17,6 +17,8 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
 export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
 export OMPI_MCA_mpi_yield_when_idle=1
+# The v6.0.x branch numbers its fast boxes' messages outside their lock, so threads that send hang.
+[[ $OMPI_VERSION != 6.* ]] || export OMPI_MCA_btl_sm_fbox_max=0
 # No test needs PCI devices, and looking for them is a third of a launch on a virtual machine.
 export HWLOC_COMPONENTS=-pci,-linuxio
 # Open MPI leaks, so ranks cannot be checked for leaks; the unit and model tests are.
